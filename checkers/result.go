@@ -1,0 +1,173 @@
+// Package checkers judges a history. It does no I/O, reads no clock and knows
+// no broker by name: all it needs is in the history's header and events.
+package checkers
+
+import (
+	"time"
+
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// Kind names a class of anomaly.
+type Kind string
+
+// Anomalies.
+const (
+	Lost                  Kind = "lost"
+	Stuck                 Kind = "stuck"
+	DeadLettered          Kind = "dead-lettered"
+	Duplicated            Kind = "duplicated"
+	Reordered             Kind = "reordered"
+	Unexpected            Kind = "unexpected"
+	Corrupted             Kind = "corrupted"
+	DeliveredAfterRefusal Kind = "delivered-after-refusal"
+)
+
+// Kinds lists every kind of anomaly.
+func Kinds() []Kind {
+	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal}
+}
+
+// Undecided is the kind of the finding that lists missing messages whose loss
+// is not proven. It is no anomaly: it makes a run inconclusive.
+const Undecided Kind = "undecided"
+
+// Result is the judgement of one history. In JSON, durations are nanoseconds.
+type Result struct {
+	Verdict   Verdict           `json:"verdict"`
+	Guarantee history.Guarantee `json:"guarantee"`
+	// Reasons says why, in whole sentences, the weightiest first. It is never empty.
+	Reasons []string `json:"reasons"`
+	// Notes are remarks that do not bear on the verdict.
+	Notes  []string `json:"notes,omitempty"`
+	Counts Counts   `json:"counts"`
+	// Anomalies counts each kind that occurred, allowed or not.
+	Anomalies map[Kind]int `json:"anomalies"`
+	// Findings groups the anomalies by kind and cause, failing ones first.
+	Findings []Finding `json:"findings"`
+	Faults   []Fault   `json:"faults"`
+	Outages  []Outage  `json:"outages"`
+	Latency  Latencies `json:"latency"`
+	// Duration is the time of the last event.
+	Duration time.Duration `json:"duration"`
+	// Drain is when the final drain ran; it is zero if there was none.
+	Drain    Span     `json:"drain,omitzero"`
+	Timeline Timeline `json:"-"`
+}
+
+// Counts are exact totals, in messages unless stated.
+type Counts struct {
+	Attempted    int `json:"attempted"`
+	Acknowledged int `json:"acknowledged"`
+	// Delivered counts distinct messages of this run.
+	Delivered int `json:"delivered"`
+	// Recovered were delivered although no send of theirs was acknowledged.
+	Recovered int `json:"recovered"`
+	// Duplicated counts the deliveries beyond each message's first.
+	Duplicated int `json:"duplicated"`
+	// Unexpected counts deliveries.
+	Unexpected int `json:"unexpected"`
+	Lost       int `json:"lost"`
+	Undecided  int `json:"undecided"`
+}
+
+// Finding is all the anomalies of one kind that share a cause.
+type Finding struct {
+	Kind  Kind  `json:"kind"`
+	Cause Cause `json:"cause"`
+	// Count is exact, however few the examples.
+	Count int `json:"count"`
+	// Fails says whether it fails the run; Ruling says why or why not, as in
+	// "Allowed by at-least-once".
+	Fails  bool   `json:"fails"`
+	Ruling string `json:"ruling"`
+	// Explanation is one sentence on the cause, and Advice one on what to change.
+	Explanation string  `json:"explanation"`
+	Advice      string  `json:"advice"`
+	Examples    []Story `json:"examples"`
+	// PerBucket counts it in each bucket of the result's timeline.
+	PerBucket []int `json:"-"`
+}
+
+// Cause names why an anomaly happened, such as "lease-expired".
+type Cause string
+
+// Story is what happened to one message.
+type Story struct {
+	// Message is its id, or its label if it has one.
+	Message string `json:"message"`
+	// Summary tells it in one sentence.
+	Summary string `json:"summary"`
+	Steps   []Step `json:"steps"`
+	// Omitted counts the steps left out of the middle of a long story.
+	Omitted int `json:"omitted,omitempty"`
+	// Faults holds the IDs of the faults that overlapped its steps.
+	Faults []int `json:"faults,omitempty"`
+}
+
+// Step is one operation in a story. An instant has End equal to Start.
+type Step struct {
+	Span
+	Client  string        `json:"client,omitempty"`
+	Op      history.Op    `json:"op"`
+	Outcome history.Phase `json:"outcome,omitempty"`
+	// Text says it in words, without the time or the client.
+	Text string `json:"text"`
+}
+
+// Span is a stretch of the run's time.
+type Span struct {
+	Start time.Duration `json:"start"`
+	End   time.Duration `json:"end"`
+}
+
+// Fault is one injected fault and what came of it.
+type Fault struct {
+	history.Fault
+	Span
+	// Hits repeats the embedded count so that JSON shows a zero too.
+	Hits   int  `json:"hits"`
+	Healed bool `json:"healed"`
+	// Recovery is the time from the heal until the clients that it touched made
+	// progress again. It is nil where the history does not show that.
+	Recovery *time.Duration `json:"recovery,omitempty"`
+}
+
+// Outage is a window in which operations of one kind were tried and none
+// succeeded.
+type Outage struct {
+	Span
+	Op history.Op `json:"op"`
+}
+
+// Latencies summarises the operations that succeeded.
+type Latencies struct {
+	Send     Percentiles `json:"send"`
+	Ack      Percentiles `json:"ack"`
+	EndToEnd Percentiles `json:"end_to_end"`
+}
+
+// Percentiles describes a distribution of Count latencies.
+type Percentiles struct {
+	Count int           `json:"count"`
+	P50   time.Duration `json:"p50"`
+	P95   time.Duration `json:"p95"`
+	P99   time.Duration `json:"p99"`
+	Max   time.Duration `json:"max"`
+}
+
+// Timeline divides the run into at most a few hundred buckets of equal width.
+type Timeline struct {
+	Width   time.Duration
+	Buckets []Bucket
+}
+
+// Bucket holds what ended within one step of a timeline.
+type Bucket struct {
+	// Sent counts acknowledged sends, Delivered all deliveries, and Errors the
+	// sends, receives and acknowledgements that did not end OK.
+	Sent, Delivered, Errors int
+	// Backlog is the number of messages acknowledged but not yet delivered.
+	Backlog int
+	Latency Latencies
+}

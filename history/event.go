@@ -1,0 +1,139 @@
+// Package history defines the record of a run: a header, then one event per
+// line of JSON. docs/history-format.md describes it for other tools.
+package history
+
+import "time"
+
+// Op names what an event is about.
+type Op string
+
+// Operations. Those marked "spans" are recorded twice, with [Start] and then
+// with their outcome; the others are instants and have no phase.
+const (
+	// Send spans one attempt to send Msg. It carries Attempt, and at its start
+	// Group and Seq.
+	Send Op = "send"
+	// Receive spans one call that asks for messages. The deliveries that it
+	// yields come just before its end.
+	Receive Op = "receive"
+	// Deliver is one message reaching a consumer.
+	Deliver Op = "deliver"
+	// Process is the consumer finishing its work on a delivery.
+	Process Op = "process"
+	// Ack spans the request to remove a delivered message.
+	Ack Op = "ack"
+	// Release spans the request to return a delivery to the queue.
+	Release Op = "release"
+	// Reject spans the request to move a delivery to the dead-letter queue.
+	Reject Op = "reject"
+	// Extend spans the request to make a delivery's lease last one more
+	// [Contract.Lease], counted from the request.
+	Extend Op = "extend"
+	// Connect spans the opening of a client's connection. A client has at most
+	// one connection at a time.
+	Connect Op = "connect"
+	// Disconnect is the client giving up its connection. It is recorded before
+	// the connection is closed, with Error if a failure was the reason. The
+	// broker may have seen the connection end earlier, or may see it later.
+	Disconnect Op = "disconnect"
+	// Inject spans a fault, from before it takes hold until after it is healed.
+	// Both events carry Fault. Any outcome but [OK] means it was not healed.
+	Inject Op = "fault"
+	// Drain spans the final read of the queue. Its outcome is [OK] only with
+	// the whole proof that nothing more will be delivered; see Event.Remaining.
+	Drain Op = "drain"
+	// End is the last event. Its phase is [OK] if the run went as planned. A
+	// history without it was cut off.
+	End Op = "end"
+)
+
+// Phase tells the start of an operation from its three possible outcomes.
+type Phase string
+
+// Phases.
+const (
+	Start Phase = "start"
+	// OK means that the operation took effect, as far as the caller was told.
+	OK Phase = "ok"
+	// Fail means that it surely did not happen.
+	Fail Phase = "fail"
+	// Unknown means that it may have happened, or may at any later time. So
+	// does a start that has no end.
+	Unknown Phase = "unknown"
+)
+
+// Event is one line of a history. Events are stored in order of Time, and
+// equal times are concurrent.
+type Event struct {
+	// Time is measured from the start of the run on one monotonic clock.
+	Time   time.Duration `json:"t"`
+	Op     Op            `json:"op"`
+	Phase  Phase         `json:"is,omitempty"`
+	Client string        `json:"client,omitempty"`
+
+	// Msg identifies a message within the run, from 1. On a delivery, 0 means
+	// that the body bore no readable tag of this run.
+	Msg int64 `json:"msg,omitempty"`
+	// Attempt numbers the sends of one message from 1. The body carries it, so
+	// a delivery tells which attempt it came from; 0 there means not known.
+	Attempt int `json:"attempt,omitempty"`
+	// Group and Seq place a message in an ordered stream.
+	Group string `json:"group,omitempty"`
+	Seq   int64  `json:"seq,omitempty"`
+	// Due, on the start of a first attempt, is when a paced producer meant to
+	// send. Latency counts from it, so that a stall is not hidden.
+	Due time.Duration `json:"due,omitempty"`
+	// Label is a message's name in a history that came from elsewhere, or the
+	// beginning of a body that is unexpected or corrupt.
+	Label string `json:"label,omitempty"`
+
+	// Delivery identifies one delivery within the run, from 1, on [Deliver] and
+	// on the events that act on it. Where those omit it, they mean the
+	// client's latest delivery of Msg.
+	Delivery int64 `json:"delivery,omitempty"`
+	// Since is the earliest time at which the broker can have handed out this
+	// delivery: as a rule, the start of the receive. Its lease counts from
+	// here. Where it is omitted, the start of the client's latest receive
+	// stands in, or else the start of the run.
+	Since time.Duration `json:"since,omitempty"`
+	// Copy tells apart copies that the broker stored from one attempt, such as
+	// by its sequence number. 0 means not known.
+	Copy int64 `json:"copy,omitempty"`
+	// Count is the broker's own count of deliveries, this one included. 0 means
+	// not known.
+	Count int `json:"count,omitempty"`
+	// Corrupt marks a delivery that bears this run's mark but fails its
+	// checksum. Its Msg, if any, is only what the damaged body claims.
+	Corrupt bool `json:"corrupt,omitempty"`
+	// Dead marks a delivery from the dead-letter queue; Reason is the broker's.
+	Dead   bool   `json:"dead,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	// Remaining, on the OK end of a drain, is how many messages the broker
+	// still reported but would not deliver, although it was reachable and
+	// every lease had been waited out.
+	Remaining int `json:"remaining,omitempty"`
+
+	Fault *Fault `json:"fault,omitempty"`
+	// Error says why an operation did not end OK.
+	Error string `json:"error,omitempty"`
+}
+
+// Fault describes one act of the nemesis.
+type Fault struct {
+	// ID pairs the start of a fault with its end, from 1.
+	ID   int    `json:"id"`
+	Kind string `json:"kind"`
+	// Clients names the clients whose connections it can touch. None means
+	// all of them, as when the server itself is the target.
+	Clients []string `json:"clients,omitempty"`
+	// Direction is "to-broker", "to-client" or "both", for a network fault.
+	Direction string `json:"direction,omitempty"`
+	// Detail gives its settings in words, such as "200ms ± 50ms".
+	Detail string `json:"detail,omitempty"`
+
+	// Hits, at the end, counts what it really touched: chunks of traffic,
+	// connections or processes. Hit divides that count by client or node.
+	Hits int            `json:"hits,omitempty"`
+	Hit  map[string]int `json:"hit,omitempty"`
+}
