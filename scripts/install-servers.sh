@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Installs the pinned third-party servers that the integration tests run, and
+# writes their launchers to .tools/bin. Put that folder on PATH to use them.
+#
+# ONCECHECK_TOOLS replaces the .tools folder. A second run changes nothing.
+set -euo pipefail
+
+rabbitmq=(rabbitmq-server=4.2.5)
+moto=(moto=5.1.22 flask flask-cors)
+node=(nodejs=22)
+npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0)
+
+tools=${ONCECHECK_TOOLS:-$(dirname "$0")/../.tools}
+mkdir -p "$tools/bin"
+tools=$(cd "$tools" && pwd)
+
+conda_create() {
+	local prefix=$1 conda
+	shift
+	conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+		echo "install-servers: the servers come from conda-forge: put micromamba, mamba or conda on PATH" >&2
+		exit 1
+	}
+	"$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+}
+
+npm_install() {
+	local prefix=$1
+	shift
+	PATH=$tools/nodejs/bin:$PATH npm install --prefix "$prefix" --save-exact --ignore-scripts --no-audit --no-fund --loglevel error "$@"
+}
+
+# ensure FOLDER INSTALLER PACKAGE... installs unless the folder holds just these
+# packages. The stamp is written last, so an interrupted install is done again.
+ensure() {
+	local prefix=$tools/$1 installer=$2
+	shift 2
+	[[ -f $prefix/.installed && $(<"$prefix/.installed") == "$*" ]] && return
+	echo "install-servers: installing $*" >&2
+	rm -rf "$prefix"
+	"$installer" "$prefix" "$@" >&2
+	echo "$*" >"$prefix/.installed"
+}
+
+# Two installs at once would remove each other's folders. macOS has no flock.
+if command -v flock >/dev/null; then
+	exec 9>"$tools/install.lock"
+	flock 9
+fi
+
+ensure rabbitmq conda_create "${rabbitmq[@]}"
+ensure moto conda_create "${moto[@]}"
+ensure nodejs conda_create "${node[@]}"
+ensure node npm_install "${npm_packages[@]}"
+
+# The launchers are links, so that the checker can follow them to each package.
+link() { [[ $(readlink "$tools/bin/$1") == "../$2" ]] || ln -sfn "../$2" "$tools/bin/$1"; }
+link node nodejs/bin/node
+link rabbitmq-server rabbitmq/bin/rabbitmq-server
+link moto_server moto/bin/moto_server
+link fauxqs node/node_modules/.bin/fauxqs
