@@ -1,0 +1,169 @@
+package nemesis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// aimPatience is how long an aimed fault waits for its instant.
+const aimPatience = 3 * time.Second
+
+// Recorder takes the events of a run.
+type Recorder interface {
+	Record(events ...history.Event) time.Duration
+}
+
+// Nemesis injects the faults of one run. Only the parts that its schedule
+// needs have to be set.
+type Nemesis struct {
+	Cast      Cast
+	Recorder  Recorder
+	Network   *Network
+	Clients   Clients
+	Processes map[string]Process
+	Cluster   Cluster
+
+	injected int
+	active   []*injection
+	// down holds the nodes that a fault has stopped or paused.
+	down map[string]bool
+}
+
+// injection is a fault that has begun and is not yet healed.
+type injection struct {
+	record history.Fault
+	// until is when it is due to be healed, on the schedule's clock.
+	until time.Duration
+	heal  healer
+}
+
+// healer undoes a fault and says what it hit.
+type healer func(ctx context.Context) (map[string]int, error)
+
+// Run carries out the schedule and returns when both it and the duration are
+// over, with every fault healed that can be. When ctx ends it heals what needs
+// no waiting and returns.
+//
+// The schedule's clock stands still while a server starts or an aimed fault
+// waits for its instant, so faults keep their lengths and their distances
+// however slow the machine is.
+func (n *Nemesis) Run(ctx context.Context, schedule Schedule, duration time.Duration) error {
+	n.down = map[string]bool{}
+	var now time.Duration
+	advance := func(to time.Duration) bool {
+		if to > now {
+			select {
+			case <-time.After(to - now):
+				now = to
+			case <-ctx.Done():
+			}
+		}
+		return ctx.Err() == nil
+	}
+
+	var err error
+	for err == nil && len(schedule)+len(n.active) > 0 {
+		if len(n.active) > 0 && (len(schedule) == 0 || n.active[0].until <= *schedule[0].At) {
+			if !advance(n.active[0].until) {
+				break
+			}
+			err = n.healFirst(ctx)
+		} else {
+			if !advance(*schedule[0].At) {
+				break
+			}
+			err = n.begin(ctx, schedule[0])
+			schedule = schedule[1:]
+		}
+	}
+	for len(n.active) > 0 {
+		err = errors.Join(err, n.healFirst(ctx))
+	}
+	if err == nil {
+		advance(duration)
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// begin injects a fault, at once or at the instant that it is aimed at.
+func (n *Nemesis) begin(ctx context.Context, fault Fault) (err error) {
+	if fault.On == "" {
+		return n.inject(ctx, fault)
+	}
+	watched := fault.Target
+	if fault.Kind.targetsNodes() {
+		watched = n.Cast.Clients()
+		// Asking who leads takes too long to do at the instant.
+		if fault, err = n.findLeader(ctx, fault); err != nil {
+			return err
+		}
+	}
+	fired := n.Network.aim(ctx, fault, watched, aimPatience, func(client string) {
+		if !fault.Kind.targetsNodes() {
+			fault.Target = []string{client}
+		}
+		err = n.inject(ctx, fault)
+	})
+	if !fired {
+		missed := n.describe(fault)
+		missed.Detail += ", which did not come"
+		n.Recorder.Record(
+			history.Event{Op: history.Inject, Phase: history.Start, Fault: &missed},
+			history.Event{Op: history.Inject, Phase: history.OK, Fault: &missed})
+	}
+	return err
+}
+
+func (n *Nemesis) inject(ctx context.Context, fault Fault) error {
+	fault, err := n.findLeader(ctx, fault)
+	if err != nil {
+		return err
+	}
+	in := &injection{record: n.describe(fault), until: fault.end()}
+	n.Recorder.Record(history.Event{Op: history.Inject, Phase: history.Start, Fault: new(in.record)})
+	in.heal, err = n.apply(ctx, fault)
+	n.active = append(n.active, in)
+	slices.SortStableFunc(n.active, func(a, b *injection) int { return cmp.Compare(a.until, b.until) })
+	if err != nil {
+		return fmt.Errorf("inject the %s fault: %w", fault.Kind, err)
+	}
+	return nil
+}
+
+func (n *Nemesis) describe(fault Fault) history.Fault {
+	n.injected++
+	record := history.Fault{ID: n.injected, Kind: string(fault.Kind), Detail: fault.detail()}
+	if !fault.Kind.targetsNodes() {
+		record.Clients = fault.Target
+	}
+	if fault.Kind.Family() == OnNetwork {
+		record.Direction = string(cmp.Or(fault.Direction, Both))
+	}
+	return record
+}
+
+// healFirst heals the active fault that is due first.
+func (n *Nemesis) healFirst(ctx context.Context) error {
+	in := n.active[0]
+	n.active = n.active[1:]
+	hit, err := in.heal(ctx)
+	in.record.Hit = hit
+	for _, count := range hit {
+		in.record.Hits += count
+	}
+	end := history.Event{Op: history.Inject, Phase: history.OK, Fault: &in.record}
+	if err != nil {
+		end.Phase, end.Error = history.Unknown, err.Error()
+	}
+	n.Recorder.Record(end)
+	if err != nil && !errors.Is(err, errLeftDown) {
+		return fmt.Errorf("heal the %s fault: %w", in.record.Kind, err)
+	}
+	return nil
+}
