@@ -108,6 +108,14 @@ type Source interface {
 	Scan(visit func([]Event) error) error
 }
 
+// Selector is a [Source] that can find the events of a few messages faster
+// than a whole scan would.
+type Selector interface {
+	// ScanMessages is like Scan, but passes only the events whose Msg is among
+	// ids. It need not notice what is wrong with the other events.
+	ScanMessages(ids []int64, visit func([]Event) error) error
+}
+
 // Memory is a history held in memory.
 type Memory struct {
 	Head   Header
