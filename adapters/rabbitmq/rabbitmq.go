@@ -1,0 +1,141 @@
+// Package rabbitmq adapts RabbitMQ's quorum and classic queues, over AMQP 0-9-1
+// on amqp091-go.
+package rabbitmq
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// Queue types, and what a full queue does.
+const (
+	quorum        = "quorum"
+	classic       = "classic"
+	dropHead      = "drop-head"
+	rejectPublish = "reject-publish"
+)
+
+const (
+	defaultPrefetch = 50
+	maxBatch        = 1000
+	// maxBatchBytes is the default limit on one message since RabbitMQ 4.0.
+	maxBatchBytes = 16 << 20
+	maxExpiry     = math.MaxInt32 * time.Millisecond
+
+	// noDeliveryLimit overrides the limit of 20 that quorum queues have had
+	// since 4.0. Every closed connection uses up a delivery, so network faults
+	// alone would make the broker drop messages. Only 4.x reads -1 as "none",
+	// whereas a limit that is out of reach means the same to every version.
+	noDeliveryLimit = math.MaxInt32
+)
+
+// Adapter implements [adapters.Adapter] for RabbitMQ.
+type Adapter struct{}
+
+// Resolve implements [adapters.Adapter].
+func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
+	q.Type = cmp.Or(q.Type, quorum)
+	if !q.AutoAck {
+		q.Prefetch = cmp.Or(q.Prefetch, defaultPrefetch)
+	}
+	if q.MaxLength > 0 {
+		q.Overflow = cmp.Or(q.Overflow, dropHead)
+	}
+	if err := validate(q); err != nil {
+		return adapters.Queue{}, history.Contract{}, err
+	}
+	q.CanReject = q.DeadLetters && !q.AutoAck
+	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
+
+	// Order is not promised: requeueing and competing consumers both disturb
+	// it. Nor is an acknowledgement final, since the broker never answers one.
+	contract := history.Contract{
+		ExclusiveLease:        !q.AutoAck,
+		LeaseEndsOnDisconnect: !q.AutoAck,
+		UnconfirmedAcks:       !q.AutoAck,
+		UnconfirmedSends:      q.NoConfirms,
+		AutoAck:               q.AutoAck,
+		Transient:             q.Transient,
+		Expiry:                q.Expiry,
+		MaxDeliveries:         q.MaxDeliveries,
+		DeadLetters:           q.DeadLetters,
+	}
+	// A refusal drops a message too, if the producer does not listen for it.
+	if q.Overflow == dropHead || q.NoConfirms {
+		contract.MaxLength = q.MaxLength
+	}
+	return q, contract, nil
+}
+
+func validate(q adapters.Queue) error {
+	switch {
+	case q.Type != quorum && q.Type != classic:
+		return adapters.BadSetting("queue.type", "RabbitMQ has %s and %s queues, not %q", quorum, classic, q.Type)
+	case q.Lease != 0:
+		return adapters.BadSetting("queue.lease", "RabbitMQ has no timed lease: a delivery is held until it is settled or its connection closes")
+	case q.Deduplicate:
+		return adapters.BadSetting("queue.deduplicate", "RabbitMQ queues do not deduplicate")
+	case q.MaxDeliveries < 0 || q.MaxDeliveries > noDeliveryLimit:
+		return adapters.BadSetting("queue.max_deliveries", "RabbitMQ takes 1 to %d, not %d", noDeliveryLimit, q.MaxDeliveries)
+	case q.MaxDeliveries > 0 && q.Type != quorum:
+		return adapters.BadSetting("queue.max_deliveries", "only %s queues count deliveries", quorum)
+	case q.MaxLength < 0:
+		return adapters.BadSetting("queue.max_length", "must be positive, not %d", q.MaxLength)
+	case q.Overflow != "" && q.Overflow != dropHead && q.Overflow != rejectPublish:
+		return adapters.BadSetting("queue.overflow", "RabbitMQ has %s and %s, not %q", dropHead, rejectPublish, q.Overflow)
+	case q.Overflow != "" && q.MaxLength == 0:
+		return adapters.BadSetting("queue.overflow", "needs queue.max_length")
+	case q.Expiry < 0 || q.Expiry > maxExpiry || q.Expiry%time.Millisecond != 0:
+		return adapters.BadSetting("queue.expiry", "takes whole milliseconds up to 24 days, not %v", q.Expiry)
+	case q.Transient && q.Type != classic:
+		return adapters.BadSetting("producers.persistent", "%s queues store every message durably; use queue.type %s", quorum, classic)
+	case q.Prefetch < 0 || q.Prefetch > math.MaxUint16:
+		return adapters.BadSetting("consumers.prefetch", "RabbitMQ takes 1 to %d, not %d", math.MaxUint16, q.Prefetch)
+	case q.Prefetch > 0 && q.AutoAck:
+		return adapters.BadSetting("consumers.prefetch", "RabbitMQ ignores it when acknowledgement is automatic")
+	}
+	return nil
+}
+
+// QueueName returns the name that RabbitMQ knows a queue, or its dead-letter
+// queue, by.
+func QueueName(q adapters.Queue, source adapters.Source) string {
+	if source == adapters.DeadLetterQueue {
+		return q.Name + "-dead"
+	}
+	return q.Name
+}
+
+// arguments returns what a queue is declared with. The dead-letter queue has
+// none of the main queue's limits.
+func arguments(q adapters.Queue, source adapters.Source) amqp.Table {
+	args := amqp.Table{"x-queue-type": q.Type}
+	if q.Type == quorum {
+		args["x-delivery-limit"] = int64(noDeliveryLimit)
+	}
+	if source == adapters.DeadLetterQueue {
+		return args
+	}
+	if q.MaxDeliveries > 0 {
+		// RabbitMQ's limit is on redeliveries.
+		args["x-delivery-limit"] = int64(q.MaxDeliveries - 1)
+	}
+	if q.DeadLetters {
+		args["x-dead-letter-exchange"] = amqp.DefaultExchange
+		args["x-dead-letter-routing-key"] = QueueName(q, adapters.DeadLetterQueue)
+	}
+	if q.MaxLength > 0 {
+		args["x-max-length"] = int64(q.MaxLength)
+		args["x-overflow"] = q.Overflow
+	}
+	if q.Expiry > 0 {
+		args["x-message-ttl"] = q.Expiry.Milliseconds()
+	}
+	return args
+}
