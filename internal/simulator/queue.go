@@ -78,7 +78,7 @@ type Queue struct {
 	latest  *entry // handed out last, outside sessions
 
 	sends    window[Sent]    // by deduplication ID
-	receives window[[]Token] // by attempt ID
+	receives window[attempt] // by attempt ID
 }
 
 func newQueue(b *Broker, name string, c Config) *Queue {

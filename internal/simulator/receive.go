@@ -28,8 +28,15 @@ type Delivery struct {
 	Stored
 	// Token is new for each delivery.
 	Token Token
-	// LeasedUntil is when the lease, or the session's lock, runs out.
-	LeasedUntil time.Time
+	// LeasedAt is when the token was issued, and LeasedUntil when the lease, or
+	// the session's lock, runs out.
+	LeasedAt, LeasedUntil time.Time
+}
+
+// attempt is a receive that may be repeated.
+type attempt struct {
+	tokens []Token
+	at     time.Time
 }
 
 // Receive blocks until it can return at least one delivery. Blocked calls are
@@ -80,24 +87,24 @@ func (q *Queue) take(o ReceiveOptions) ([]Delivery, error) {
 		for i := range taken {
 			tokens[i] = taken[i].Token
 		}
-		q.receives.put(o.AttemptID, tokens, q.b.now)
+		q.receives.put(o.AttemptID, attempt{tokens, q.b.now}, q.b.now)
 	}
 	return taken, nil
 }
 
 // repeat returns the deliveries of an earlier receive, if they all still stand.
 func (q *Queue) repeat(attemptID string, until time.Time) []Delivery {
-	tokens, _ := q.receives.get(attemptID, q.b.now, attemptWindow)
-	for _, t := range tokens {
+	earlier, _ := q.receives.get(attemptID, q.b.now, attemptWindow)
+	for _, t := range earlier.tokens {
 		if _, err := q.leasedTo(t); err != nil {
 			return nil
 		}
 	}
 	var again []Delivery
-	for _, t := range tokens {
+	for _, t := range earlier.tokens {
 		e := q.entries[t.messageID()]
 		q.b.schedule(&e.timer, until)
-		again = append(again, Delivery{Stored: e.Stored, Token: t, LeasedUntil: until})
+		again = append(again, Delivery{Stored: e.Stored, Token: t, LeasedAt: earlier.at, LeasedUntil: until})
 	}
 	return again
 }
@@ -136,5 +143,5 @@ func (q *Queue) takeFrom(g *group, taken []Delivery, o ReceiveOptions, until tim
 
 func (e *entry) newLease(until time.Time) Delivery {
 	e.lastLease++
-	return Delivery{Stored: e.Stored, Token: e.queue.token(e.ID, e.lastLease), LeasedUntil: until}
+	return Delivery{Stored: e.Stored, Token: e.queue.token(e.ID, e.lastLease), LeasedAt: e.queue.b.now, LeasedUntil: until}
 }

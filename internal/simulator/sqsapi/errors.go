@@ -1,0 +1,89 @@
+package sqsapi
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/oncecheck/oncecheck/internal/simulator"
+)
+
+// errorType is an SQS error: its name in the JSON protocol, and the code that
+// SDKs report for the sake of the older Query protocol.
+type errorType struct{ name, code string }
+
+const legacy = "AWS.SimpleQueueService."
+
+var (
+	queueDoesNotExist      = errorType{"QueueDoesNotExist", legacy + "NonExistentQueue"}
+	queueNameExists        = errorType{"QueueNameExists", "QueueAlreadyExists"}
+	emptyBatch             = errorType{"EmptyBatchRequest", legacy + "EmptyBatchRequest"}
+	tooManyEntries         = errorType{"TooManyEntriesInBatchRequest", legacy + "TooManyEntriesInBatchRequest"}
+	idsNotDistinct         = errorType{"BatchEntryIdsNotDistinct", legacy + "BatchEntryIdsNotDistinct"}
+	invalidEntryID         = errorType{"InvalidBatchEntryId", legacy + "InvalidBatchEntryId"}
+	batchTooLong           = errorType{"BatchRequestTooLong", legacy + "BatchRequestTooLong"}
+	notInflight            = errorType{"MessageNotInflight", legacy + "MessageNotInflight"}
+	unsupported            = errorType{"UnsupportedOperation", legacy + "UnsupportedOperation"}
+	invalidHandle          = errorType{"ReceiptHandleIsInvalid", "ReceiptHandleIsInvalid"}
+	invalidAttributeName   = errorType{"InvalidAttributeName", "InvalidAttributeName"}
+	invalidAttributeValue  = errorType{"InvalidAttributeValue", "InvalidAttributeValue"}
+	invalidMessageContents = errorType{"InvalidMessageContents", "InvalidMessageContents"}
+	invalidParameter       = errorType{"InvalidParameterValueException", "InvalidParameterValue"}
+	missingParameter       = errorType{"MissingRequiredParameterException", "MissingParameter"}
+	serialization          = errorType{"SerializationException", "MalformedInput"}
+)
+
+var (
+	errNoQueue         = queueDoesNotExist.with("The specified queue does not exist.")
+	errRequestTooLarge = invalidParameter.with("The request is larger than %d bytes.", maxRequestBytes)
+	errPlantedRefusal  = invalidParameter.with("The simulator refuses this message (a planted bug).")
+)
+
+// refusal is an error that the sender is to blame for.
+type refusal struct {
+	errorType
+	message string
+}
+
+func (r *refusal) Error() string { return r.name + ": " + r.message }
+
+func (t errorType) with(format string, args ...any) error {
+	return &refusal{t, fmt.Sprintf(format, args...)}
+}
+
+func missing(parameter string) error {
+	return missingParameter.with("The request must contain the parameter %s.", parameter)
+}
+
+func checkRange(parameter string, value, low, high int) error {
+	if value < low || value > high {
+		return invalidParameter.with("%s is %d, but must be from %d to %d.", parameter, value, low, high)
+	}
+	return nil
+}
+
+// asRefusal also covers the model's errors, none of which leaves any effect.
+func asRefusal(err error) *refusal {
+	if errors.Is(err, simulator.ErrNoQueue) {
+		err = errNoQueue
+	}
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r
+	}
+	return &refusal{invalidParameter, err.Error()}
+}
+
+type errorReply struct {
+	Type    string `json:"__type"`
+	Message string `json:"message"`
+}
+
+// refuseQueryProtocol answers in XML, the only form that such a client can show.
+func refuseQueryProtocol(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/xml")
+	w.WriteHeader(http.StatusBadRequest)
+	fmt.Fprint(w, xml.Header, "<ErrorResponse><Error><Type>Sender</Type><Code>", unsupported.code, "</Code><Message>",
+		"The simulator speaks only the SQS JSON protocol (a POST with an X-Amz-Target header), not the older Query protocol. ",
+		"Use an AWS SDK from 2024 or later.</Message></Error></ErrorResponse>")
+}

@@ -1,0 +1,163 @@
+// Package sqsapi serves a simulated broker over the SQS JSON 1.0 protocol. It
+// validates and translates; what a queue does is up to the model. It checks no
+// credentials, so it is for loopback listeners only.
+package sqsapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"github.com/oncecheck/oncecheck/internal/simulator"
+)
+
+// maxRequestBytes has room for the largest batch with every byte escaped.
+const maxRequestBytes = 8 << 20
+
+// Server is the SQS front end of a broker. It holds no state of the queues, so
+// a new Server on the same broker is a restart.
+type Server struct {
+	broker    *simulator.Broker
+	http      http.Server
+	stopPolls context.CancelFunc
+	// reconfiguring makes a change of attributes one step.
+	reconfiguring sync.Mutex
+}
+
+// New returns a server that is not listening yet.
+func New(b *simulator.Broker) *Server {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{broker: b, stopPolls: cancel}
+	// No timeouts: a partition may hold a request half sent for as long as it likes.
+	s.http.Handler = http.HandlerFunc(s.handle)
+	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
+	return s
+}
+
+// Serve answers connections from l, and returns nil after [Server.Close].
+func (s *Server) Serve(l net.Listener) error {
+	if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// Close closes all listeners and connections at once, as a crash would.
+func (s *Server) Close() error {
+	defer s.stopPolls()
+	return s.http.Close()
+}
+
+// call is one request in progress.
+type call struct {
+	*Server
+	ctx  context.Context
+	host string
+}
+
+type action func(c call, body []byte) (any, error)
+
+// empty is the reply of actions that return nothing.
+type empty struct{}
+
+var actions = map[string]action{
+	"CreateQueue":                  decoded(call.createQueue),
+	"GetQueueUrl":                  decoded(call.getQueueURL),
+	"ListQueues":                   decoded(call.listQueues),
+	"DeleteQueue":                  onQueue(call.deleteQueue),
+	"PurgeQueue":                   onQueue(call.purgeQueue),
+	"GetQueueAttributes":           onQueue(call.getQueueAttributes),
+	"SetQueueAttributes":           onQueue(call.setQueueAttributes),
+	"SendMessage":                  onQueue(call.sendMessage),
+	"SendMessageBatch":             onQueue(call.sendMessageBatch),
+	"ReceiveMessage":               onQueue(call.receiveMessage),
+	"DeleteMessage":                onQueue(single(queue.delete)),
+	"DeleteMessageBatch":           onQueue(batched(queue.delete)),
+	"ChangeMessageVisibility":      onQueue(single(queue.changeVisibility)),
+	"ChangeMessageVisibilityBatch": onQueue(batched(queue.changeVisibility)),
+}
+
+func decoded[Request any](do func(call, Request) (any, error)) action {
+	return func(c call, body []byte) (any, error) {
+		var r Request
+		if err := json.Unmarshal(body, &r); err != nil {
+			return nil, serialization.with("The request is not valid JSON for this action: %v.", err)
+		}
+		return do(c, r)
+	}
+}
+
+// queueRequest is part of every request that names a queue by its URL.
+type queueRequest struct {
+	QueueURL string `json:"QueueUrl"`
+}
+
+func (r queueRequest) url() string { return r.QueueURL }
+
+func onQueue[Request interface{ url() string }](do func(call, queue, Request) (any, error)) action {
+	return decoded(func(c call, r Request) (any, error) {
+		url := r.url()
+		if url == "" {
+			return nil, missing("QueueUrl")
+		}
+		q, err := c.queue(url[strings.LastIndexByte(url, '/')+1:])
+		if err != nil {
+			return nil, err
+		}
+		return do(c, q, r)
+	})
+}
+
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	name, isJSON := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
+	if !isJSON || r.Method != http.MethodPost {
+		refuseQueryProtocol(w)
+		return
+	}
+	reply, err := s.perform(name, w, r)
+	if err != nil && r.Context().Err() != nil {
+		panic(http.ErrAbortHandler) // the client or the server has gone: answer nothing
+	}
+	status := http.StatusOK
+	if err != nil {
+		refusal := asRefusal(err)
+		w.Header().Set("X-Amzn-Query-Error", refusal.code+";Sender")
+		status, reply = http.StatusBadRequest, errorReply{"com.amazonaws.sqs#" + refusal.name, refusal.message}
+	}
+	body, err := json.MarshalWithOption(reply, json.DisableHTMLEscape())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/x-amz-json-1.0")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // to a client that has gone, this is a lost reply
+}
+
+func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request) (any, error) {
+	do := actions[name]
+	if do == nil {
+		return nil, unsupported.with("The simulator does not support the action %.80q.", name)
+	}
+	if r.ContentLength > maxRequestBytes {
+		return nil, errRequestTooLarge
+	}
+	// Reading to the end also makes net/http watch for the client to go away.
+	var body bytes.Buffer
+	body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
+		if errors.As(err, new(*http.MaxBytesError)) {
+			return nil, errRequestTooLarge
+		}
+		return nil, serialization.with("The request could not be read: %v.", err)
+	}
+	return do(call{s, r.Context(), r.Host}, body.Bytes())
+}
