@@ -1,0 +1,167 @@
+package jepsen
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const (
+	// maxOperation limits the bytes of one operation. A drain holds all that was
+	// left in the queue.
+	maxOperation = 32 << 20
+	readSize     = 256 << 10
+)
+
+var errLarge = fmt.Errorf("what begins here is not closed within the limit of %d MiB", maxOperation>>20)
+
+// operation holds the forms of an operation's keys that matter, each nil if
+// its key is missing. They are valid until the next operation is read.
+type operation struct {
+	kind, function, process, time, value []byte
+}
+
+// reader reads the operations of a file through a window on its text.
+type reader struct {
+	source io.Reader
+	eof    bool
+	scanner
+	// begin is where the form being read begins, and linesBefore counts the
+	// lines that have left the window.
+	begin, linesBefore int
+
+	started bool
+	// closer is the bracket that is due at the end of a wrapped history.
+	closer byte
+	closed bool
+}
+
+// line is where the latest operation or error begins.
+func (r *reader) line() int { return 1 + r.linesBefore + bytes.Count(r.text[:r.begin], []byte{'\n'}) }
+
+// next reads an operation, or returns [io.EOF]. One that the window cuts short
+// is read again from its beginning.
+func (r *reader) next(op *operation) error {
+	for {
+		err := r.nextInWindow(op)
+		switch {
+		case err == nil:
+			return nil
+		case r.eof && r.begin == len(r.text) && r.closer != 0 && !r.closed:
+			r.begin = len(bytes.TrimRight(r.text, "\r\n"))
+			return fmt.Errorf("the file ends before the %q that closes the history", r.closer)
+		case r.eof && r.begin == len(r.text):
+			return io.EOF
+		case r.eof || !errors.Is(err, errShort) && r.at < len(r.text):
+			// An error at the window's edge may be due to a token cut in two.
+			return err
+		}
+		if err := r.slide(); err != nil {
+			return err
+		}
+	}
+}
+
+// slide moves the window to the form being read, and fills it. The window
+// doubles for a large form, which keeps the cost of rereading linear.
+func (r *reader) slide() error {
+	r.linesBefore = r.line() - 1
+	kept := copy(r.text, r.text[r.begin:])
+	r.text, r.at, r.begin = r.text[:kept], 0, 0
+	if kept >= maxOperation {
+		return errLarge
+	}
+	size := min(max(2*kept, readSize), maxOperation)
+	r.text = slices.Grow(r.text, size-kept)
+	n, err := io.ReadFull(r.source, r.text[kept:size])
+	r.text = r.text[:kept+n]
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		// The line break ends a last comment or token.
+		r.text, r.eof = append(r.text, '\n'), true
+		return nil
+	}
+	return err
+}
+
+func (r *reader) nextInWindow(op *operation) error {
+	for {
+		c, err := r.peek()
+		r.begin = r.at
+		switch {
+		case err != nil:
+			return err
+		case r.closed:
+			return fmt.Errorf("nothing may follow the %q that closes the history", r.closer)
+		case !r.started && (c == '[' || c == '('):
+			r.closer, r.started = closerOf(c), true
+		case r.closer != 0 && c == r.closer:
+			r.closed = true
+		default:
+			err := r.operation(op)
+			r.started = r.started || err == nil
+			return err
+		}
+		r.at++
+	}
+}
+
+// operation reads a map, which may bear a tag such as #jepsen.history.Op.
+func (s *scanner) operation(op *operation) error {
+	*op = operation{}
+	if rest := s.text[s.at:]; len(rest) > 1 && rest[0] == '#' && isLetter(rest[1]) {
+		s.token()
+	}
+	c, err := s.peek()
+	if err != nil {
+		return err
+	}
+	if c != '{' {
+		s.at++
+		return fmt.Errorf("expected an operation, which is a map, but found %q", c)
+	}
+	s.at++
+	for {
+		if closed, err := s.closes('}'); closed || err != nil {
+			return err
+		}
+		if err := s.entry(op); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *scanner) entry(op *operation) error {
+	key, err := s.form()
+	if err != nil {
+		return err
+	}
+	if key[0] == '{' {
+		return errors.New("the operation has a map for a key: is its closing brace missing?")
+	}
+	value, err := s.form()
+	if err != nil {
+		return fmt.Errorf("in the value of %.40q: %w", key, err)
+	}
+	var field *[]byte
+	switch string(key) {
+	case ":type":
+		field = &op.kind
+	case ":f":
+		field = &op.function
+	case ":process":
+		field = &op.process
+	case ":time":
+		field = &op.time
+	case ":value":
+		field = &op.value
+	default:
+		return nil
+	}
+	if *field != nil {
+		return fmt.Errorf("the operation has %s twice", key)
+	}
+	*field = value
+	return nil
+}
