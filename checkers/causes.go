@@ -1,0 +1,256 @@
+package checkers
+
+import "github.com/oncecheck/oncecheck/history"
+
+// Causes of [Lost]. A history seldom shows a loss happen, so these name the
+// setting that can account for it.
+const (
+	CauseUnconfirmedSend     Cause = "unconfirmed-send"
+	CauseAutoAck             Cause = "auto-ack"
+	CauseAckBeforeProcessing Cause = "ack-before-processing"
+	CauseTransient           Cause = "transient"
+	CauseLengthLimit         Cause = "length-limit"
+	CauseExpiry              Cause = "expiry"
+	CauseDeliveryLimit       Cause = "delivery-limit"
+	CauseDiscarded           Cause = "discarded"
+	CauseArrivedCorrupt      Cause = "arrived-corrupt"
+	CauseUnexplainedLoss     Cause = "unexplained-loss"
+)
+
+// Causes of [Duplicated].
+const (
+	CauseAckLost              Cause = "ack-lost"
+	CauseLeaseExpired         Cause = "lease-expired"
+	CauseConnectionEnded      Cause = "connection-ended"
+	CauseReturned             Cause = "returned"
+	CauseAutoAckInterrupted   Cause = "auto-ack-interrupted"
+	CauseProducerResend       Cause = "producer-resend"
+	CauseHiddenResend         Cause = "hidden-resend"
+	CauseNotDeduplicated      Cause = "not-deduplicated"
+	CauseConcurrentLeases     Cause = "concurrent-leases"
+	CauseEarlyRedelivery      Cause = "early-redelivery"
+	CauseAfterConfirmedAck    Cause = "after-confirmed-ack"
+	CauseDespiteConfirmedAck  Cause = "despite-confirmed-ack"
+	CauseUnexplainedDuplicate Cause = "unexplained-duplicate"
+)
+
+// Causes of [Stuck], [DeadLettered], [Reordered], [Unexpected], [Corrupted]
+// and [DeliveredAfterRefusal].
+const (
+	CauseNeverHandedOut Cause = "never-handed-out"
+	CauseRejected       Cause = "rejected"
+	CauseBrokerGaveUp   Cause = "broker-gave-up"
+	CauseOvertaken      Cause = "overtaken"
+	CauseNeverSent      Cause = "never-sent"
+	CauseBeforeSend     Cause = "before-send"
+	CauseBadChecksum    Cause = "bad-checksum"
+	CauseRefusedSend    Cause = "refused-send"
+)
+
+// Causes of [Undecided].
+const (
+	CauseIncompleteDrain Cause = "incomplete-drain"
+	CauseAfterDrain      Cause = "after-drain"
+	CauseUnknownReceive  Cause = "unknown-receive"
+)
+
+// Causes lists every cause, grouped by kind.
+func Causes() []Cause {
+	list := make([]Cause, len(catalogue))
+	for i, entry := range catalogue {
+		list[i] = entry.cause
+	}
+	return list
+}
+
+// Kind returns the kind of finding that has this cause, or "" if none has.
+func (c Cause) Kind() Kind {
+	for _, entry := range catalogue {
+		if entry.cause == c {
+			return entry.kind
+		}
+	}
+	return ""
+}
+
+type causeEntry struct {
+	cause               Cause
+	kind                Kind
+	explanation, advice string
+}
+
+const (
+	beIdempotent = "Make the handler idempotent."
+	reportIt     = "Keep this history and the server's logs, and take them to the broker's maintainers."
+	adaptOrAsk   = "Make the handler idempotent; if the broker promises otherwise, take this history to its maintainers."
+)
+
+var catalogue = []causeEntry{
+	{CauseUnconfirmedSend, Lost,
+		"Sends returned without a word from the broker, so those that never reached it looked like successes.",
+		"Turn on publisher confirms, and resend whatever is not confirmed."},
+	{CauseAutoAck, Lost,
+		"The broker removes a message as it hands it out, so one that is in transit or unprocessed when the consumer or its connection fails is gone.",
+		"Acknowledge by hand, after processing."},
+	{CauseAckBeforeProcessing, Lost,
+		"The consumer acknowledged the message first, and then never processed it.",
+		"Process first and acknowledge afterwards, and make the handler idempotent."},
+	{CauseTransient, Lost,
+		"The messages were transient, and the broker restarted before they were processed.",
+		"Send persistent messages to a durable queue."},
+	{CauseLengthLimit, Lost,
+		"The queue drops its oldest messages when it is over its length limit.",
+		"Have a full queue refuse new messages instead, or raise the limit."},
+	{CauseExpiry, Lost,
+		"The queue drops messages at an age that these reached.",
+		"Lengthen the time to live, or send expired messages to a dead-letter queue."},
+	{CauseDeliveryLimit, Lost,
+		"The queue drops a message after a number of deliveries, and those that a fault cuts short count too.",
+		"Add a dead-letter queue, or raise the delivery limit."},
+	{CauseDiscarded, Lost,
+		"The consumer rejected the message, and the queue has no dead-letter queue to keep it.",
+		"Add a dead-letter queue."},
+	{CauseArrivedCorrupt, Lost,
+		"The message never arrived intact, and a damaged body claimed to be it.",
+		"Find what damages the bodies."},
+	{CauseUnexplainedLoss, Lost,
+		"The broker had the message and dropped it, and none of the queue's settings accounts for that.",
+		reportIt},
+
+	{CauseNeverHandedOut, Stuck,
+		"The broker still reported messages that it would not deliver, although every fault was healed and every lease waited out.",
+		"Look on the broker for a lease, lock or group that is never released."},
+
+	{CauseRejected, DeadLettered,
+		"The consumer rejected the message.",
+		"Give the dead-letter queue a reader, and let the scenario expect dead letters."},
+	{CauseBrokerGaveUp, DeadLettered,
+		"The broker moved the message to the dead-letter queue, as it does at a delivery, length or age limit.",
+		"Raise the limit, since deliveries that a fault cuts short count too, or let the scenario expect dead letters."},
+
+	{CauseAckLost, Duplicated,
+		"The consumer's acknowledgement was not confirmed, and the broker delivered the message again.",
+		beIdempotent},
+	{CauseLeaseExpired, Duplicated,
+		"The lease could have run out before the broker had an acknowledgement.",
+		"Make the handler idempotent, and lengthen or extend the lease if handlers are slow."},
+	{CauseConnectionEnded, Duplicated,
+		"The consumer's connection ended or was disturbed, which gives back its unacknowledged messages.",
+		beIdempotent},
+	{CauseReturned, Duplicated,
+		"A consumer gave the message back.",
+		"Make the handler idempotent, or leave no effect behind when giving a message back."},
+	{CauseAutoAckInterrupted, Duplicated,
+		"The broker removes a message as it hands it out, but a fault or the end of the connection could have interrupted that.",
+		beIdempotent},
+	{CauseProducerResend, Duplicated,
+		"The producer sent the message more than once, and the broker stored more than one copy.",
+		"Make the handler idempotent, or use a queue that deduplicates for longer than producers retry."},
+	{CauseHiddenResend, Duplicated,
+		"The SDK can send a message twice within one call, and the broker stored both copies.",
+		"Make the handler idempotent, or turn on the broker's duplicate detection."},
+	{CauseNotDeduplicated, Duplicated,
+		"The broker stored two copies that both reached it within its deduplication window.",
+		reportIt},
+	{CauseConcurrentLeases, Duplicated,
+		"The broker handed the message to a second consumer while the first held its lease and was still working on it.",
+		"Make the handler safe to run twice at once; if the broker promises otherwise, take this history to its maintainers."},
+	{CauseEarlyRedelivery, Duplicated,
+		"The broker delivered the message again before its lease can have run out.",
+		adaptOrAsk},
+	{CauseAfterConfirmedAck, Duplicated,
+		"The broker confirmed an acknowledgement within the lease, and afterwards delivered the message again.",
+		adaptOrAsk},
+	{CauseDespiteConfirmedAck, Duplicated,
+		"The broker delivered the message again either while its lease held or after confirming its acknowledgement; the history cannot tell which.",
+		adaptOrAsk},
+	{CauseUnexplainedDuplicate, Duplicated,
+		"Nothing in the history gave the broker a reason to deliver the message again.",
+		adaptOrAsk},
+
+	{CauseOvertaken, Reordered,
+		"A message of the same group that was sent later was delivered earlier.",
+		"Use a queue that orders each group, or let the handler cope with any order."},
+
+	{CauseNeverSent, Unexpected,
+		"The broker delivered something that this run never sent.",
+		"Make sure that nothing else writes to the queue; if nothing does, take this history to the broker's maintainers."},
+	{CauseBeforeSend, Unexpected,
+		"The message was delivered before its send began.",
+		"Make sure that the queue began empty and that the history's times come from one clock."},
+
+	{CauseBadChecksum, Corrupted,
+		"A delivered body bears this run's mark but fails its checksum.",
+		"Look for something between producer and consumer that rewrites bodies; if there is none, take this history to the broker's maintainers."},
+
+	{CauseRefusedSend, DeliveredAfterRefusal,
+		"The producer was told that the send had not happened, yet the message was delivered.",
+		"Treat that error as an unknown outcome, and take this history to the broker's maintainers."},
+
+	{CauseIncompleteDrain, Undecided,
+		"The messages are missing, but without a complete drain they may still be in the queue.",
+		"Find out why the drain did not complete, and run again."},
+	{CauseAfterDrain, Undecided,
+		"The messages are missing, but they were still on their way when the drain ran.",
+		"Stop every producer and consumer before the drain begins."},
+	{CauseUnknownReceive, Undecided,
+		"The messages are missing, but a receive with an unknown outcome may have taken each of them.",
+		"Acknowledge a message only after recording it, so that a lost reply cannot remove it."},
+}
+
+// rule decides whether a finding fails a run, and says why. It is the table
+// in docs/verdicts.md.
+func (entry causeEntry) rule(guarantee history.Guarantee, head history.Header) (fails bool, ruling string) {
+	allowed, forbidden := "Allowed by "+string(guarantee), "Forbidden by "+string(guarantee)
+	switch entry.kind {
+	case Undecided:
+		return false, "Not proven either way"
+	case Lost, Stuck, DeadLettered:
+		if guarantee == history.AtMostOnce {
+			return false, allowed
+		}
+		if entry.kind == DeadLettered && head.ExpectDeadLetters {
+			return false, "Expected by the scenario"
+		}
+		return true, forbidden
+	case Reordered:
+		if head.Contract.Ordered {
+			return true, "Breaks the broker's promise of order within a group"
+		}
+		return false, "Allowed, since the broker promises no order"
+	case Duplicated:
+		if promise := brokenPromise(entry.cause, head.Contract); promise != "" {
+			return true, "Breaks the broker's promise " + promise
+		}
+		if guarantee == history.AtLeastOnce {
+			return false, allowed
+		}
+		if guarantee == history.AtMostOnce && entry.cause == CauseHiddenResend {
+			return false, allowed + ", since the SDK is known to resend"
+		}
+		return true, forbidden
+	default:
+		return true, "Forbidden by every guarantee"
+	}
+}
+
+// brokenPromise names the promise that a duplicate breaks, if any.
+func brokenPromise(cause Cause, c history.Contract) string {
+	switch cause {
+	case CauseNotDeduplicated:
+		return "to discard resends"
+	case CauseConcurrentLeases, CauseEarlyRedelivery, CauseUnexplainedDuplicate:
+		if c.ExclusiveLease {
+			return "of exclusive leases"
+		}
+	case CauseAfterConfirmedAck:
+		if c.FinalAck {
+			return "that a confirmed acknowledgement is final"
+		}
+	case CauseDespiteConfirmedAck:
+		if c.ExclusiveLease && c.FinalAck {
+			return "of exclusive leases, or that a confirmed acknowledgement is final"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,111 @@
+package checkers
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+)
+
+// passage is a message's way through the queue, as far as order is concerned.
+type passage struct {
+	// sent reaches from the start of the first attempt to the acknowledgement.
+	sent Span
+	// The broker first handed it out within handedOut.
+	handedOut Span
+	// delivery is the first that was seen.
+	delivery ref
+	// redelivered says that by the broker's count an earlier one went unseen.
+	redelivered bool
+}
+
+// passageOf returns false for a message whose order is not judged: one that
+// was not acknowledged, has a send of unknown outcome, or was not delivered.
+func (j *judge) passageOf(r ref) (p passage, judged bool) {
+	j.take(r)
+	acknowledged := j.sends.acknowledged()
+	if acknowledged == nil || j.sends.count(succeeded)+j.sends.count(failed) < len(j.sends) {
+		return p, false
+	}
+	p = passage{sent: Span{Start: j.sends[0].start, End: acknowledged.end}, handedOut: Span{Start: never}, redelivered: true}
+	for _, row := range j.rows {
+		if d := j.deliveries.at(row); j.isGenuine(row) && !d.flags.has(isDead) {
+			if p.delivery == 0 {
+				p.delivery, p.handedOut.End = row, d.seen
+			}
+			p.handedOut.Start = min(p.handedOut.Start, d.since)
+			p.redelivered = p.redelivered && d.count > 1
+		} else if d.flags.has(isCorrupt) {
+			return p, false // That may have been its first delivery.
+		}
+	}
+	return p, p.delivery != 0
+}
+
+// judgeOrder flags each message that another of its group overtook: one whose
+// send began after this one's had been acknowledged, and which was seen before
+// this one can have been handed out.
+func (j *judge) judgeOrder() {
+	if len(j.groups) == 0 || j.contract.UnconfirmedSends {
+		return
+	}
+	// A counting sort by group: bounds[g] becomes the end of group g.
+	bounds := make([]uint32, len(j.groups)+2)
+	for r := ref(1); r <= j.messages.last; r++ {
+		if m := j.messages.at(r); m.isGrouped() {
+			bounds[m.group+1]++
+		}
+	}
+	largest := slices.Max(bounds)
+	for g := 1; g < len(bounds); g++ {
+		bounds[g] += bounds[g-1]
+	}
+	members := make([]ref, bounds[len(bounds)-1])
+	for r := ref(1); r <= j.messages.last; r++ {
+		if m := j.messages.at(r); m.isGrouped() {
+			members[bounds[m.group]] = r
+			bounds[m.group]++
+		}
+	}
+	buffer := make([]contender, 0, largest)
+	for g := 1; g <= len(j.groups); g++ {
+		j.judgeGroup(members[bounds[g-1]:bounds[g]], buffer)
+	}
+}
+
+func (m *message) isGrouped() bool { return m.group != 0 && !m.flags.has(isSentinel) }
+
+// contender is a message that may have overtaken others.
+type contender struct {
+	sendStart         time.Duration
+	message, delivery ref
+}
+
+func (j *judge) judgeGroup(members []ref, rivals []contender) {
+	for _, r := range members {
+		if p, judged := j.passageOf(r); judged {
+			rivals = append(rivals, contender{sendStart: p.sent.Start, message: r, delivery: p.delivery})
+		}
+	}
+	slices.SortFunc(rivals, func(a, b contender) int { return cmp.Compare(a.sendStart, b.sendStart) })
+	// Keep those that were seen before all that were sent later. Delivery rows
+	// are in the order seen.
+	kept := len(rivals)
+	for _, rival := range slices.Backward(rivals) {
+		if kept == len(rivals) || rival.delivery < rivals[kept].delivery {
+			kept--
+			rivals[kept] = rival
+		}
+	}
+	rivals = rivals[kept:]
+	for _, r := range members {
+		p, judged := j.passageOf(r)
+		if !judged || p.redelivered {
+			continue
+		}
+		i := sort.Search(len(rivals), func(i int) bool { return rivals[i].sendStart > p.sent.End })
+		if i < len(rivals) && j.deliveries.at(rivals[i].delivery).seen < p.handedOut.Start {
+			j.flag(p.handedOut.End, evidence{cause: CauseOvertaken, message: r, delivery: p.delivery, prior: rivals[i].delivery, rival: rivals[i].message})
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package checkers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// findings turns the tallies into findings, failing ones first. It reads the
+// source again for the events of the examples.
+func (j *judge) findings(src history.Source) ([]Finding, error) {
+	var examples []evidence
+	for _, t := range j.tallies {
+		examples = append(examples, t.examples...)
+	}
+	n, err := newNarrator(src, j.ledger, examples)
+	if err != nil {
+		return nil, err
+	}
+	findings := []Finding{}
+	for _, entry := range catalogue {
+		t := j.tallies[entry.cause]
+		if t == nil {
+			continue
+		}
+		f := Finding{
+			Kind: entry.kind, Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
+			Explanation: entry.explanation, Advice: entry.advice, Examples: []Story{},
+		}
+		f.Fails, f.Ruling = entry.rule(j.guarantee, j.head)
+		for _, ev := range t.examples {
+			f.Examples = append(f.Examples, n.story(ev))
+		}
+		findings = append(findings, f)
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()),
+			cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind)),
+			cmp.Compare(b.Count, a.Count))
+	})
+	return findings, nil
+}
+
+// rank orders findings as their verdicts outrank each other.
+func (f Finding) rank() int {
+	switch {
+	case f.Fails:
+		return 0
+	case f.Kind == Undecided:
+		return 1
+	default:
+		return 2
+	}
+}
+
+func (j *judge) result(findings []Finding) Result {
+	r := emptyResult(j.guarantee)
+	r.Counts, r.Findings, r.Duration = j.counts, findings, j.now
+	r.Faults, r.Outages = j.faults.report(j.now), j.outages.report(j.now)
+	r.Timeline, r.Latency = j.timeline.report()
+	if r.Drain = j.drain.Span; len(j.drain.open) > 0 {
+		r.Drain.End = j.now
+	}
+	var failures, undecided, allowed []string
+	for _, f := range findings {
+		switch sentence := f.sentence(); {
+		case f.Kind == Undecided:
+			r.Counts.Undecided += f.Count
+			undecided = append(undecided, sentence)
+			continue
+		case f.Fails:
+			failures = append(failures, sentence)
+		default:
+			allowed = append(allowed, sentence)
+		}
+		r.Anomalies[f.Kind] += f.Count
+	}
+	r.Counts.Lost = r.Anomalies[Lost]
+	r.Notes = j.notes()
+
+	doubts := append(j.doubts(), undecided...)
+	switch {
+	case len(failures) > 0:
+		r.Verdict, r.Reasons = Fail, append(failures, doubts...)
+	case len(doubts) > 0:
+		r.Verdict, r.Reasons = Inconclusive, doubts
+	default:
+		held := fmt.Sprintf("The %s guarantee held for %s.", j.guarantee, quantity(r.Counts.Acknowledged, "acknowledged message", "acknowledged messages"))
+		r.Verdict, r.Reasons = Pass, append([]string{held}, allowed...)
+	}
+	return r
+}
+
+// sentence states a finding as a reason for a verdict.
+func (f Finding) sentence() string {
+	noun, predicate := "message", string(f.Kind)
+	switch f.Kind {
+	case Duplicated:
+		noun, predicate = "delivery", "repeated"
+	case Unexpected, Corrupted:
+		noun = "delivery"
+	case DeliveredAfterRefusal:
+		predicate = "delivered after a refusal"
+	case Undecided:
+		predicate = "left undecided"
+	}
+	plural := map[string]string{"message": "messages", "delivery": "deliveries"}[noun]
+	return fmt.Sprintf("%s %s (%s): %s.", quantity(f.Count, noun+" was", plural+" were"), predicate, f.Cause, lowerFirst(f.Ruling))
+}
+
+// doubts lists what keeps a run from passing although it proves nothing wrong.
+func (j *judge) doubts() (doubts []string) {
+	if j.end == nil {
+		doubts = append(doubts, "The history was cut off: it has no end event.")
+	} else if j.end.Phase != history.OK {
+		doubts = append(doubts, "The run did not go as planned"+because(j.end.Error)+".")
+	}
+	if j.counts.Acknowledged == 0 {
+		doubts = append(doubts, "No send was acknowledged, so nothing was tested.")
+	}
+	if j.gap != "" {
+		doubts = append(doubts, j.gap)
+	}
+	hit := map[string]bool{}
+	var unhealed []*fault
+	for _, f := range j.faults.all {
+		hit[f.Kind] = hit[f.Kind] || f.Hits > 0
+		if !f.Healed {
+			unhealed = append(unhealed, f)
+		}
+	}
+	if len(unhealed) > 0 {
+		doubts = append(doubts, fmt.Sprintf("%s not healed, beginning with %s.", quantity(len(unhealed), "fault was", "faults were"), unhealed[0].phrase()))
+	}
+	for _, kind := range j.head.PlannedFaults {
+		if !hit[kind] {
+			doubts = append(doubts, fmt.Sprintf("The planned %s faults never touched anything, so they were not tested.", kind))
+			hit[kind] = true
+		}
+	}
+	return doubts
+}
+
+func (j *judge) notes() (notes []string) {
+	if j.byCount {
+		notes = append(notes, "More messages are missing than can be stuck or have been taken unseen. That proves how many are lost, but not which.")
+	}
+	if j.dequeuesOnly() && j.resent > 0 {
+		notes = append(notes, quantity(j.resent, "value was", "values were")+" sent more than once. Each counts as one message that was resent.")
+	}
+	if len(j.groups) > 0 && j.contract.UnconfirmedSends {
+		notes = append(notes, "Order was not judged: without confirms, the order in which sends reached the broker is not known.")
+	}
+	return notes
+}

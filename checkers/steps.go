@@ -1,0 +1,137 @@
+package checkers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// A long story keeps its first and its last steps.
+const (
+	firstSteps = 20
+	lastSteps  = 10
+)
+
+// chronicle collects the steps of one message.
+type chronicle struct {
+	id    int64
+	label string
+	// deadReason is the broker's reason for dead-lettering it.
+	deadReason  string
+	first, last []*operation
+	omitted     int
+	open        map[operationKey]*operation
+}
+
+// operation is an instant, or a start together with its end.
+type operation struct {
+	event   history.Event
+	end     time.Duration
+	outcome history.Phase
+	problem string
+}
+
+type operationKey struct {
+	op       history.Op
+	client   string
+	attempt  int
+	delivery int64
+}
+
+func (c *chronicle) add(e *history.Event) {
+	if c.label == "" && !e.Corrupt {
+		c.label = e.Label
+	}
+	if e.Dead && c.deadReason == "" {
+		c.deadReason = e.Reason
+	}
+	key := operationKey{e.Op, e.Client, e.Attempt, e.Delivery}
+	instant := e.Op == history.Deliver || e.Op == history.Process
+	if !instant && e.Phase != history.Start {
+		if op := c.open[key]; op != nil {
+			op.end, op.outcome, op.problem = e.Time, e.Phase, e.Error
+			delete(c.open, key)
+		}
+		return
+	}
+	op := &operation{event: *e, end: e.Time}
+	if !instant {
+		op.outcome = history.Start
+		c.open[key] = op
+	}
+	if len(c.first) < firstSteps {
+		c.first = append(c.first, op)
+		return
+	}
+	if len(c.last) == lastSteps {
+		gone := &c.last[0].event
+		if key := (operationKey{gone.Op, gone.Client, gone.Attempt, gone.Delivery}); c.open[key] == c.last[0] {
+			delete(c.open, key)
+		}
+		c.last = slices.Delete(c.last, 0, 1)
+		c.omitted++
+	}
+	c.last = append(c.last, op)
+}
+
+func (op *operation) step() Step {
+	e := &op.event
+	s := Step{Span: Span{Start: e.Time, End: op.end}, Client: e.Client, Op: e.Op, Outcome: op.outcome}
+	switch e.Op {
+	case history.Deliver:
+		s.Text = describeDelivery(e)
+		return s
+	case history.Process:
+		s.Text = "processed"
+		return s
+	}
+	s.Text = string(e.Op)
+	if e.Op == history.Send && e.Attempt > 1 {
+		s.Text = fmt.Sprintf("resend (attempt %d)", e.Attempt)
+	}
+	switch op.outcome {
+	case history.OK:
+		s.Text += " succeeded"
+	case history.Fail:
+		s.Text += " failed"
+	case history.Unknown:
+		s.Text += " has an unknown outcome"
+	default:
+		s.Text += " never ended"
+		s.Outcome = history.Unknown
+	}
+	if op.problem != "" {
+		s.Text += ": " + op.problem
+	}
+	return s
+}
+
+func describeDelivery(e *history.Event) string {
+	text := "delivered"
+	if e.Dead {
+		text = "read from the dead-letter queue"
+	}
+	var details []string
+	if e.Reason != "" {
+		details = append(details, e.Reason)
+	}
+	if e.Corrupt {
+		details = append(details, "fails its checksum")
+	}
+	if e.Label != "" && (e.Corrupt || e.Msg == 0) {
+		details = append(details, fmt.Sprintf("begins %q", e.Label))
+	}
+	if e.Attempt > 1 {
+		details = append(details, fmt.Sprintf("from attempt %d", e.Attempt))
+	}
+	if e.Copy != 0 {
+		details = append(details, fmt.Sprintf("copy %d", e.Copy))
+	}
+	if e.Count > 1 {
+		details = append(details, fmt.Sprintf("delivery %d by the broker's count", e.Count))
+	}
+	return text + because(strings.Join(details, ", "))
+}
