@@ -1,0 +1,133 @@
+// Package adaptertest is the conformance suite for adapters and their servers.
+//
+// It knows no broker. What it asks of a queue follows from the queue and the
+// contract that the adapter resolves, and from the optional interfaces that its
+// consumers implement. No check depends on the machine being fast: each waits
+// generously for what must happen, and holds the server to a lease only when
+// the clock shows that the lease was still running.
+package adaptertest
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// concurrency is how many checks run at once. They mostly wait, so it is not
+// tied to the number of processors as t.Parallel is.
+const concurrency = 24
+
+// Suite is an adapter and the server to check it on.
+type Suite struct {
+	Adapter adapters.Adapter
+	// Endpoint is a server without TLS on which queues can be created.
+	Endpoint adapters.Endpoint
+	// Secure returns the endpoint with TLS switched on. It may modify the URL.
+	// The default adds an "s" to the scheme.
+	Secure     func(adapters.Endpoint) adapters.Endpoint
+	Deviations []Deviation
+}
+
+// Deviation is a known fault of a server. Its check still runs, and must fail
+// in the stated way.
+type Deviation struct {
+	// Check is the check's name, as in the name of its subtest.
+	Check string
+	// Type limits it to one type of queue, if it is set.
+	Type string
+	// Symptom is part of the text of the failure.
+	Symptom string
+	Reason  string
+}
+
+// Run runs the suite on a server that has no known deviations.
+func Run(t *testing.T, adapter adapters.Adapter, at adapters.Endpoint, queues ...adapters.Queue) {
+	t.Helper()
+	Suite{Adapter: adapter, Endpoint: at}.Run(t, queues...)
+}
+
+// Run runs every check that applies to each of the unresolved queues, and
+// returns when all have ended. Each check gets a new queue with those settings,
+// whose name begins with the given one. Checks set the lease, dead letters and
+// limits for themselves, where the adapter accepts them.
+func (s Suite) Run(t *testing.T, queues ...adapters.Queue) {
+	t.Helper()
+	var running sync.WaitGroup
+	slots := make(chan struct{}, concurrency)
+	unused := slices.Clone(s.Deviations)
+	for _, base := range queues {
+		resolved, _, err := s.Adapter.Resolve(base)
+		if err != nil {
+			t.Errorf("Resolve(%+v): %v", base, err)
+			continue
+		}
+		label := strings.Trim(resolved.Type+"-"+base.Name, "-")
+		for _, c := range checks() {
+			q, contract, err := s.resolveFor(c, base)
+			if errors.As(err, new(*adapters.SettingError)) || err == nil && c.when != nil && !c.when(q, contract) {
+				continue
+			}
+			excuses := func(d Deviation) bool { return d.Check == c.name && (d.Type == "" || d.Type == q.Type) }
+			unused = slices.DeleteFunc(unused, excuses)
+			slots <- struct{}{}
+			running.Go(func() {
+				defer func() { <-slots }()
+				t.Run(label+"/"+c.name, func(t *testing.T) {
+					if err != nil {
+						t.Fatalf("Resolve: %v", err)
+					}
+					f := &fixture{t: t, suite: s, queue: q, contract: contract}
+					s.judge(t, f.run(c.run), slices.IndexFunc(s.Deviations, excuses))
+				})
+			})
+		}
+	}
+	running.Wait()
+	for _, d := range unused {
+		t.Errorf("the deviation %+v matches no check", d)
+	}
+}
+
+// resolveFor returns the queue that a check runs on.
+func (s Suite) resolveFor(c check, q adapters.Queue) (adapters.Queue, history.Contract, error) {
+	q.Name = strings.Trim(fmt.Sprintf("%s-%s", q.Name, strings.ToLower(rand.Text()[:12])), "-")
+	_, contract, err := s.Adapter.Resolve(q)
+	if err != nil {
+		return q, contract, err
+	}
+	if contract.Lease > 0 && !c.shortLease {
+		q.Lease = longLease
+	}
+	if c.settings != nil {
+		c.settings(&q)
+	}
+	return s.Adapter.Resolve(q)
+}
+
+// judge reports a check's result, given the index of its deviation or -1.
+func (s Suite) judge(t *testing.T, failure error, deviation int) {
+	t.Helper()
+	if deviation < 0 {
+		if failure != nil {
+			t.Error(failure)
+		}
+		return
+	}
+	switch d := s.Deviations[deviation]; {
+	case d.Symptom == "" || d.Reason == "":
+		t.Errorf("the deviation %+v needs a symptom and a reason", d)
+	case failure == nil:
+		t.Errorf("passed, although the server is said to deviate: %s", d.Reason)
+	case !strings.Contains(failure.Error(), d.Symptom):
+		t.Errorf("%v\nThat is not the known symptom, %q", failure, d.Symptom)
+	default:
+		t.Logf("known deviation: %s: %v", d.Reason, failure)
+	}
+}
