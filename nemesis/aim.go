@@ -47,15 +47,21 @@ func (n *Network) aim(ctx context.Context, fault Fault, clients []string, patien
 	return firing
 }
 
-// springTrap fires the waiting fault if this unit is the one it waits for, and
-// reports whether the unit has been replaced. It is called with the link's
-// mutex held, and lets go of it while the fault is injected.
-func (p *pipe) springTrap(unit wire.Unit) (replaced bool) {
+// trapFor returns the trap that waits for units like this one, if any does.
+func (p *pipe) trapFor(unit wire.Unit) *trap {
 	l := p.conn.link
 	t := l.network.trap.Load()
 	if t == nil || unit.Point != t.fault.On || p.closed || p.mutedBy != nil || !slices.Contains(t.clients, l.name) {
-		return false
+		return nil
 	}
+	return t
+}
+
+// spring fires the trap if this is its Nth unit, and reports whether the unit
+// has been replaced. It is called with the link's mutex held, and lets go of it
+// while the fault is injected.
+func (p *pipe) spring(t *trap, unit wire.Unit) (replaced bool) {
+	l := p.conn.link
 	forged, fires := t.offer(p.conn.session, unit)
 	if !fires {
 		return false

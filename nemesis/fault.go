@@ -145,3 +145,6 @@ func (f Fault) detail() string {
 	}
 	return strings.Join(parts, "; ")
 }
+
+// Aimed says whether the fault has to read the wire.
+func (f Fault) Aimed() bool { return f.On != "" }

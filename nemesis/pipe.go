@@ -25,6 +25,8 @@ type pipe struct {
 	way  wire.Way
 	wake chan struct{}
 
+	// unread holds units that have yet to be shown to an aimed fault.
+	unread []wire.Unit
 	queue  []parcel
 	queued int
 	// nextSlice is when a bandwidth limit lets the next bytes go.
@@ -54,8 +56,9 @@ func (p *pipe) run(stub *toxics.ToxicStub) {
 	defer timer.Stop()
 	for {
 		mu.Lock()
+		p.admitUnits()
 		next, wait := p.next(time.Now())
-		closed, listening := p.closed, !p.ended && p.queued < maxQueued
+		closed, listening := p.closed, !p.ended && p.queued < maxQueued && len(p.unread) == 0
 		mu.Unlock()
 		if closed {
 			break
@@ -146,11 +149,24 @@ func (p *pipe) receive(chunk *stream.StreamChunk) {
 	case session == nil:
 		p.admit(chunk.Data)
 	default:
-		for _, unit := range session.Split(p.way, chunk.Data) {
-			if !p.springTrap(unit) {
-				p.admit(unit.Bytes)
+		p.unread = session.Split(p.way, chunk.Data)
+	}
+}
+
+// admitUnits admits the unread units. It stops short of one that an aimed fault
+// waits for until the bytes ahead of it have left, so that the fault spares them.
+func (p *pipe) admitUnits() {
+	for ; len(p.unread) > 0; p.unread = p.unread[1:] {
+		unit := p.unread[0]
+		if t := p.trapFor(unit); t != nil {
+			if len(p.queue) > 0 && p.under(Partition) == nil {
+				return
+			}
+			if p.spring(t, unit) {
+				continue
 			}
 		}
+		p.admit(unit.Bytes)
 	}
 }
 

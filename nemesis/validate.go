@@ -88,6 +88,10 @@ func (f Fault) validateTargets(cast Cast) *FaultError {
 	}
 	targets := len(cast.resolve(f, newRand(0)))
 	switch {
+	case targets == 0 && f.On != "":
+		return badFault("target", "none of these clients ever sees a %s", f.On)
+	case targets == 0:
+		return badFault("target", "the run has no such clients")
 	case f.Kind == Split && targets == len(cast.Nodes) && !slices.Contains(f.Target, eachNode):
 		return badFault("target", "a split needs nodes on both sides: name only those to cut off")
 	case f.Kind == Bridge && targets != 1 && !slices.Contains(f.Target, eachNode):
@@ -108,9 +112,6 @@ func (f Fault) validateAim(cast Cast, protocol wire.Protocol) *FaultError {
 	}
 	if !slices.Contains(points, f.On) {
 		return badFault("on", "on %s, a %s fault can be aimed at %s, but not at %s", protocol.Name, f.Kind, join(points), f.On)
-	}
-	if !f.Kind.targetsNodes() && len(cast.resolve(f, newRand(0))) == 0 {
-		return badFault("target", "none of these clients ever sees a %s", f.On)
 	}
 	return nil
 }
