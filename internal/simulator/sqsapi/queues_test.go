@@ -57,7 +57,7 @@ func TestListingIsPaged(t *testing.T) {
 func TestURLsNameTheHostThatWasAsked(t *testing.T) {
 	t.Parallel()
 	_, reply := start(t).post("CreateQueue", strings.NewReader(`{"QueueName":"q"}`), func(r *http.Request) { r.Host = "localhost:1234" })
-	equal(t, reply, `{"QueueUrl":"http://localhost:1234/000000000000/q"}`)
+	equal(t, strings.TrimSpace(reply), `{"QueueUrl":"http://localhost:1234/000000000000/q"}`)
 }
 
 func TestQueryProtocolIsExplained(t *testing.T) {

@@ -115,13 +115,18 @@ func onQueue[Request interface{ url() string }](do func(call, queue, Request) (a
 	})
 }
 
+// buffers each hold a request and then its reply. Decoding copies what it keeps.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	name, isJSON := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
 	if !isJSON || r.Method != http.MethodPost {
 		refuseQueryProtocol(w)
 		return
 	}
-	reply, err := s.perform(name, w, r)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	reply, err := s.perform(name, w, r, buffer)
 	if err != nil && r.Context().Err() != nil {
 		panic(http.ErrAbortHandler) // the client or the server has gone: answer nothing
 	}
@@ -131,18 +136,18 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Amzn-Query-Error", refusal.code+";Sender")
 		status, reply = http.StatusBadRequest, errorReply{"com.amazonaws.sqs#" + refusal.name, refusal.message}
 	}
-	body, err := json.MarshalWithOption(reply, json.DisableHTMLEscape())
-	if err != nil {
+	buffer.Reset()
+	if err := json.NewEncoder(buffer).EncodeWithOption(reply, json.DisableHTMLEscape()); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-amz-json-1.0")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Content-Length", strconv.Itoa(buffer.Len()))
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // to a client that has gone, this is a lost reply
+	_, _ = buffer.WriteTo(w) // to a client that has gone, this is a lost reply
 }
 
-func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request) (any, error) {
+func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request, body *bytes.Buffer) (any, error) {
 	do := actions[name]
 	if do == nil {
 		return nil, unsupported.with("The simulator does not support the action %.80q.", name)
@@ -151,8 +156,7 @@ func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request) (a
 		return nil, errRequestTooLarge
 	}
 	// Reading to the end also makes net/http watch for the client to go away.
-	var body bytes.Buffer
-	body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+	body.Reset()
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
 		if errors.As(err, new(*http.MaxBytesError)) {
 			return nil, errRequestTooLarge

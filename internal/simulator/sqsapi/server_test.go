@@ -35,7 +35,8 @@ func start(t testing.TB, bugs ...string) *fixture {
 	return serve(t, must(simulator.New(simulator.Options{Bugs: bugs})))
 }
 
-func serve(t testing.TB, b *simulator.Broker) *fixture {
+// serve lets each of wrap stand between the socket and the server.
+func serve(t testing.TB, b *simulator.Broker, wrap ...func(http.Handler) http.Handler) *fixture {
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
 	f := &fixture{t: t, ctx: t.Context(), server: New(b), endpoint: "http://" + l.Addr().String(), handling: make(chan struct{}, 100)}
 	f.server.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -43,6 +44,9 @@ func serve(t testing.TB, b *simulator.Broker) *fixture {
 		defer func() { <-f.handling }()
 		f.server.handle(w, r)
 	})
+	for _, w := range wrap {
+		f.server.http.Handler = w(f.server.http.Handler)
+	}
 	served := make(chan error)
 	go func() { served <- f.server.Serve(l) }()
 	t.Cleanup(func() {
