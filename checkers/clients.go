@@ -40,6 +40,8 @@ type connection struct {
 
 func (c *connection) wasAlive(t time.Duration) { c.alive = max(c.alive, t) }
 
+func (cs *clients) at(row ref) *client { return *cs.rows.at(row) }
+
 func (cs *clients) named(name string) *client {
 	if cs.recent != nil && cs.recent.name == name {
 		return cs.recent

@@ -43,8 +43,9 @@ func upTo(times []time.Duration, t time.Duration) int {
 	return sort.Search(len(times), func(i int) bool { return times[i] > t })
 }
 
-// allowForCopies revises the cause that hold i would have if there were one copy.
-func (j *judge) allowForCopies(p *copyPool, i int, cause Cause, clashes bool) Cause {
+// allowForCopies revises the cause that hold i would have if there were one
+// copy. anyConfirmed says that the ack of some earlier hold was confirmed.
+func (j *judge) allowForCopies(p *copyPool, i int, cause Cause, clashes, anyConfirmed bool) Cause {
 	h := &j.holds[i]
 	sends := upTo(p.starts, h.seen)
 	copies := sends * p.perAttempt
@@ -63,18 +64,13 @@ func (j *judge) allowForCopies(p *copyPool, i int, cause Cause, clashes bool) Ca
 	case upTo(p.acks, j.deliveries.at(h.row).since-1) >= copies:
 		return CauseAfterConfirmedAck
 	case i-upTo(p.ends, h.seen) >= copies && h.end > h.seen:
-		if len(p.acks) > 0 {
+		if anyConfirmed {
 			return CauseDespiteConfirmedAck
 		}
 		return CauseUnexplainedDuplicate
 	case cause == CauseAckLost:
 		return cause
 	case j.mustDeduplicate(p.starts[0], h.seen):
-		// There can be one copy only, so the clash stands, unless the broker is
-		// free to cause it; then nothing shows that it kept two.
-		if brokenPromise(cause, j.contract) == "" {
-			return cause
-		}
 		return CauseNotDeduplicated
 	default:
 		return resend

@@ -45,6 +45,10 @@ func (f *fault) touches(client string) bool {
 	return len(f.Clients) == 0 || slices.Contains(f.Clients, client)
 }
 
+func (f *fault) overlaps(client string, from, to time.Duration) bool {
+	return f.Start <= to && f.until() >= from && f.touches(client)
+}
+
 func (f *fault) onlySlows() bool { return f.Kind == "latency" || f.Kind == "bandwidth" }
 
 func (fs *faults) record(e *history.Event, is outcome, cs *clients) error {

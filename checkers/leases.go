@@ -28,7 +28,7 @@ func (l *ledger) connectionEnd(row ref) time.Duration {
 	}
 	d := l.deliveries.at(row)
 	conn := l.clients.connections.at(d.connection)
-	c := *l.clients.rows.at(conn.client)
+	c := l.clients.at(conn.client)
 	end := conn.end
 	if f := l.faults.firstOn(c, d.since, end); f != nil {
 		end = f.Start

@@ -109,7 +109,7 @@ func (j *judge) lossCause(last trace) Cause {
 	undelivered := last.delivery == 0
 	unconfirmed := undelivered && c.UnconfirmedSends
 	handedOutUnseen := undelivered && c.AutoAck && !j.dequeuesOnly()
-	sender := *j.clients.rows.at(j.sends[0].client)
+	sender := j.clients.at(j.sends[0].client)
 	switch {
 	case unconfirmed && j.faults.firstOn(sender, sent, last.at) != nil:
 		return CauseUnconfirmedSend

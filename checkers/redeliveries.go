@@ -51,7 +51,10 @@ func (j *judge) judgeRedeliveries(rows []ref, from attempts, twice bool) {
 		if i > 0 {
 			cause, prior, clashes := j.redeliveryCause(i, firstSeen, firstAcked)
 			if pool != nil {
-				cause = j.allowForCopies(pool, i, cause, clashes)
+				cause = j.allowForCopies(pool, i, cause, clashes, firstSeen != nil)
+			}
+			if cause == CauseDespiteConfirmedAck {
+				prior = firstSeen.row
 			}
 			j.flag(h.seen, evidence{cause: cause, message: j.row, delivery: h.row, prior: prior, swapped: !clashes && !j.holds[i-1].canPrecede(h)})
 		}
@@ -118,9 +121,9 @@ func (j *judge) stillWorking(h *hold, t time.Duration) bool {
 }
 
 // looksLikeTimer tells a lease that ended too soon from one that was never
-// respected: the message stayed hidden for a good part of it.
+// respected: the message stayed hidden for a sixteenth of it or more.
 func (j *judge) looksLikeTimer(first, second *hold) bool {
-	return j.contract.Lease > 0 && second.seen-first.seen >= j.contract.Lease/5
+	return j.contract.Lease > 0 && second.seen-first.seen >= j.contract.Lease/16
 }
 
 // ackWentAstray says that an ack was tried by time t and never answered OK.

@@ -99,7 +99,7 @@ func (l *ledger) introduce(e *history.Event, m *message) {
 	if e.Due > 0 {
 		m.origin = min(e.Due, e.Time)
 	}
-	if l.drain.isRunBy(e.Client) {
+	if e.Client != "" && l.drain.isRunBy(e.Client) {
 		m.flags |= isSentinel
 	}
 	if e.Group == "" {

@@ -41,6 +41,10 @@ type operationKey struct {
 	delivery int64
 }
 
+func keyOfOperation(e *history.Event) operationKey {
+	return operationKey{e.Op, e.Client, e.Attempt, e.Delivery}
+}
+
 func (c *chronicle) add(e *history.Event) {
 	if c.label == "" && !e.Corrupt {
 		c.label = e.Label
@@ -48,7 +52,7 @@ func (c *chronicle) add(e *history.Event) {
 	if e.Dead && c.deadReason == "" {
 		c.deadReason = e.Reason
 	}
-	key := operationKey{e.Op, e.Client, e.Attempt, e.Delivery}
+	key := keyOfOperation(e)
 	instant := e.Op == history.Deliver || e.Op == history.Process
 	if !instant && e.Phase != history.Start {
 		if op := c.open[key]; op != nil {
@@ -67,15 +71,16 @@ func (c *chronicle) add(e *history.Event) {
 		return
 	}
 	if len(c.last) == lastSteps {
-		gone := &c.last[0].event
-		if key := (operationKey{gone.Op, gone.Client, gone.Attempt, gone.Delivery}); c.open[key] == c.last[0] {
-			delete(c.open, key)
+		if gone := keyOfOperation(&c.last[0].event); c.open[gone] == c.last[0] {
+			delete(c.open, gone)
 		}
 		c.last = slices.Delete(c.last, 0, 1)
 		c.omitted++
 	}
 	c.last = append(c.last, op)
 }
+
+func (c *chronicle) operations() []*operation { return slices.Concat(c.first, c.last) }
 
 func (op *operation) step() Step {
 	e := &op.event

@@ -18,11 +18,6 @@ type narrator struct {
 	chronicles map[ref]*chronicle
 }
 
-// selector is a source that can pick out the events of a few messages quickly.
-type selector interface {
-	ScanMessages(ids []int64, visit func([]history.Event) error) error
-}
-
 var errSeenAll = errors.New("every event that was sought has been seen")
 
 func newNarrator(src history.Source, l *ledger, examples []evidence) (*narrator, error) {
@@ -84,7 +79,7 @@ func (n *narrator) collect(src history.Source, byID map[int64]*chronicle, awaite
 		}
 		return nil
 	}
-	if fast, ok := src.(selector); ok && !n.idsAlone {
+	if fast, ok := src.(history.Selector); ok && !n.idsAlone {
 		return fast.ScanMessages(ids, visit)
 	}
 	return src.Scan(visit)
@@ -110,18 +105,19 @@ func (n *narrator) story(ev evidence) Story {
 	}
 	t := &telling{narrator: n, evidence: ev, sends: n.attemptsOf(n.messages.at(ev.message), nil), named: map[int]bool{}}
 	s := Story{Message: c.name(), Summary: upperFirst(strings.Join(t.clauses(), "; ")) + ".", Steps: []Step{}, Omitted: c.omitted}
-	operations := slices.Concat(c.first, c.last)
+	operations := c.operations()
 	for _, op := range operations {
 		s.Steps = append(s.Steps, op.step())
 	}
 	for _, f := range n.faults.all {
-		if t.named[f.ID] || slices.ContainsFunc(operations, f.overlaps) {
+		overlaps := func(op *operation) bool {
+			// A subscription can be much older than the message that it delivers.
+			from := max(cmp.Or(op.event.Since, op.event.Time), operations[0].event.Time)
+			return f.overlaps(op.event.Client, from, op.end)
+		}
+		if t.named[f.ID] || slices.ContainsFunc(operations, overlaps) {
 			s.Faults = append(s.Faults, f.ID)
 		}
 	}
 	return s
-}
-
-func (f *fault) overlaps(op *operation) bool {
-	return f.Start <= op.end && f.until() >= cmp.Or(op.event.Since, op.event.Time) && f.touches(op.event.Client)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/oncecheck/oncecheck/history"
 )
 
 // telling is the summary of one story in the making. Its clauses state what the
@@ -55,17 +57,20 @@ func (t *telling) from(row ref) *attempt {
 }
 
 func (t *telling) clientName(row ref) string {
-	return cmp.Or((*t.clients.rows.at(row)).name, "a client")
+	return cmp.Or(t.clients.at(row).name, "a client")
 }
 
-// during names a fault that was in force on a client within a stretch of time,
-// preferring one that does more than slow traffic down.
+// during names the last fault that was in force on a client within a stretch of
+// time, preferring one that does more than slow traffic down. None is named twice.
 func (t *telling) during(client ref, from, to time.Duration) string {
 	var found *fault
 	for _, f := range t.faults.all {
-		if f.Start <= to && f.until() >= from && f.touches((*t.clients.rows.at(client)).name) && (found == nil || found.onlySlows() && !f.onlySlows()) {
+		if f.overlaps(t.clients.at(client).name, from, to) && (found == nil || found.onlySlows() || !f.onlySlows()) {
 			found = f
 		}
+	}
+	if found != nil && t.named[found.ID] {
+		return ""
 	}
 	return t.mention(" during ", found)
 }
@@ -96,22 +101,24 @@ func (t *telling) delivered(row ref) string {
 	return fmt.Sprintf("delivered to %s at %s", t.clientName(t.holder(row)), seconds(t.deliveries.at(row).seen))
 }
 
-// acked tells what came of a delivery's ack. A request that got no answer is
-// laid to a fault only if that was in force when the request began.
+// acked tells what came of a delivery's ack.
 func (t *telling) acked(row ref) string {
 	d := t.deliveries.at(row)
-	at := seconds(d.ackTime)
+	at, ended := seconds(d.ackTime), d.ackTime
+	for _, op := range t.chronicles[t.message].operations() {
+		if op.event.Op == history.Ack && op.event.Time == d.ackTime {
+			ended = op.end
+		}
+	}
 	switch {
-	case d.ack == notBegun:
-		return "no ack was sent"
 	case t.ackAnswered(d):
 		return "the broker accepted its ack at " + at
 	case d.ack == succeeded:
-		return "its ack, which the broker does not confirm, was sent at " + at + t.during(t.holder(row), d.ackTime, d.ackTime)
+		return "its ack, which the broker does not confirm, was sent at " + at + t.during(t.holder(row), d.ackTime, ended)
 	case d.ack == failed:
-		return "its ack at " + at + " failed" + t.during(t.holder(row), d.ackTime, d.ackTime)
+		return "its ack at " + at + " failed" + t.during(t.holder(row), d.ackTime, ended)
 	default:
-		return "its ack at " + at + " went unanswered" + t.during(t.holder(row), d.ackTime, d.ackTime)
+		return "its ack at " + at + " went unanswered" + t.during(t.holder(row), d.ackTime, ended)
 	}
 }
 

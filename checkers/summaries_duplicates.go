@@ -80,16 +80,16 @@ func (t *telling) redelivered(first, second ref) []string {
 func (t *telling) expired(row ref, by time.Duration) string {
 	d := t.deliveries.at(row)
 	lease := "the " + seconds(t.contract.Lease) + " lease"
-	if d.ack == succeeded {
+	if t.ackAnswered(d) {
 		by = min(by, d.ackTime)
 	}
 	if after(max(d.seen, t.renewed.get(row)), t.contract.Lease) > after(by, slack(t.contract.Lease)) {
-		lease += " can have run out by " + seconds(t.leaseDue(row))
+		lease += " can have run out by " + seconds(min(t.leaseDue(row), by))
 	} else {
 		lease += " ran out"
 	}
 	if t.cause == CauseLeaseExpired && !t.swapped {
-		lease += t.mention(", after ", t.faults.firstOn(*t.clients.rows.at(t.holder(row)), d.seen, by))
+		lease += t.mention(", after ", t.faults.firstOn(t.clients.at(t.holder(row)), d.seen, by))
 	}
 	return lease
 }
@@ -120,8 +120,8 @@ func (t *telling) disconnected(row ref, by time.Duration) string {
 		return subject + " failed" + during + " and was given up at " + seconds(conn.end)
 	case conn.end <= by && conn.end != never:
 		return subject + " was closed at " + seconds(conn.end)
-	case during == "":
-		during = t.mention(" after ", t.faults.firstOn(*t.clients.rows.at(conn.client), conn.start, by))
+	case len(t.named) == 0:
+		during = t.mention(" after ", t.faults.firstOn(t.clients.at(conn.client), conn.start, by))
 	}
 	return "the broker can have dropped " + subject + during
 }
