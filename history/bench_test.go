@@ -103,5 +103,3 @@ func decodeWithStandardLibrary(path string) error {
 	}
 	return lines.Err()
 }
-
-var fileNames = []string{"plain.jsonl", "compressed.jsonl.zst"}

@@ -66,7 +66,9 @@ func (s *scanner) peek() (byte, error) {
 				return 0, errShort
 			}
 			s.at += n
-		case c == '#' && bytes.HasPrefix(s.text[s.at:], []byte("#_")):
+		case c == '#' && s.at+1 == len(s.text):
+			return 0, errShort
+		case c == '#' && s.text[s.at+1] == '_':
 			start := s.at
 			s.at += 2
 			if err := s.nestedForm(); err != nil {
@@ -95,12 +97,12 @@ func (s *scanner) form() ([]byte, error) {
 	case '#':
 		err = s.dispatch()
 	case '\\':
-		if s.at += 2; s.at > len(s.text) {
-			return nil, errShort
-		}
-		s.token()
+		s.at = min(s.at+2, len(s.text))
+		err = s.token()
 	default:
-		err = checkAtom(c, s.token())
+		if err = s.token(); err == nil {
+			err = checkAtom(c, s.text[start:s.at])
+		}
 	}
 	return s.text[start:s.at], err
 }
@@ -115,14 +117,16 @@ func (s *scanner) nestedForm() error {
 	return err
 }
 
-func (s *scanner) token() []byte {
-	rest := s.text[s.at:]
-	n := 0
-	for n < len(rest) && classes[rest[n]] == constituent {
-		n++
+// token skips the rest of a number, keyword or symbol. One that reaches the end
+// of the text may go on beyond it.
+func (s *scanner) token() error {
+	for i, c := range s.text[s.at:] {
+		if classes[c] != constituent {
+			s.at += i
+			return nil
+		}
 	}
-	s.at += n
-	return rest[:n]
+	return errShort
 }
 
 func checkAtom(first byte, token []byte) error {
@@ -205,19 +209,18 @@ func (s *scanner) quoted() error {
 
 // dispatch reads a form that begins with #.
 func (s *scanner) dispatch() error {
-	if s.at++; s.at == len(s.text) {
-		return errShort
-	}
+	s.at++
 	switch c := s.text[s.at]; {
 	case c == '{':
 		return s.collection(false)
 	case c == '"': // a regular expression
 		return s.quoted()
 	case c == '#' || c == '\'': // ##Inf, or a var
-		s.token()
-		return nil
+		return s.token()
 	case c == ':' || isLetter(c): // a map's namespace, or a tag
-		s.token()
+		if err := s.token(); err != nil {
+			return err
+		}
 		return s.nestedForm()
 	default:
 		return fmt.Errorf("unexpected %q after #", c)
@@ -229,8 +232,11 @@ func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 // elements yields the forms inside a well-formed list, vector, set or map.
 func elements(collection []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		s := scanner{text: collection[:len(collection)-1], at: bytes.IndexAny(collection, "([{") + 1}
+		s := scanner{text: collection, at: bytes.IndexAny(collection, "([{") + 1}
 		for {
+			if closed, _ := s.closes(collection[len(collection)-1]); closed {
+				return
+			}
 			if form, err := s.form(); err != nil || !yield(form) {
 				return
 			}

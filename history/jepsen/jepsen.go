@@ -39,11 +39,12 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return read(file, path)
+	return read(file, path, windowSize)
 }
 
-func read(source io.Reader, path string) (*File, error) {
-	r := reader{source: transform.NewReader(bufio.NewReaderSize(source, readSize), unicode.BOMOverride(transform.Nop))}
+func read(source io.Reader, path string, window int) (*File, error) {
+	text := transform.NewReader(bufio.NewReaderSize(source, window), unicode.BOMOverride(transform.Nop))
+	r := reader{source: text, window: window}
 	t := newTranslator()
 	var op operation
 	var err error

@@ -12,7 +12,7 @@ const (
 	// maxOperation limits the bytes of one operation. A drain holds all that was
 	// left in the queue.
 	maxOperation = 32 << 20
-	readSize     = 256 << 10
+	windowSize   = 256 << 10
 )
 
 var errLarge = fmt.Errorf("what begins here is not closed within the limit of %d MiB", maxOperation>>20)
@@ -26,6 +26,7 @@ type operation struct {
 // reader reads the operations of a file through a window on its text.
 type reader struct {
 	source io.Reader
+	window int // how much to read at a time
 	eof    bool
 	scanner
 	// begin is where the form being read begins, and linesBefore counts the
@@ -33,9 +34,11 @@ type reader struct {
 	begin, linesBefore int
 
 	started bool
-	// closer is the bracket that is due at the end of a wrapped history.
-	closer byte
-	closed bool
+	// closer is the bracket that is due at the end of a history wrapped in a
+	// list or vector, which begins on wrapperLine.
+	closer      byte
+	wrapperLine int
+	closed      bool
 }
 
 // line is where the latest operation or error begins.
@@ -50,12 +53,11 @@ func (r *reader) next(op *operation) error {
 		case err == nil:
 			return nil
 		case r.eof && r.begin == len(r.text) && r.closer != 0 && !r.closed:
-			r.begin = len(bytes.TrimRight(r.text, "\r\n"))
-			return fmt.Errorf("the file ends before the %q that closes the history", r.closer)
+			r.begin, r.linesBefore = 0, r.wrapperLine-1
+			return fmt.Errorf("the file ends before the %q that closes what begins here", r.closer)
 		case r.eof && r.begin == len(r.text):
 			return io.EOF
-		case r.eof || !errors.Is(err, errShort) && r.at < len(r.text):
-			// An error at the window's edge may be due to a token cut in two.
+		case r.eof || !errors.Is(err, errShort):
 			return err
 		}
 		if err := r.slide(); err != nil {
@@ -73,7 +75,7 @@ func (r *reader) slide() error {
 	if kept >= maxOperation {
 		return errLarge
 	}
-	size := min(max(2*kept, readSize), maxOperation)
+	size := min(max(2*kept, r.window), maxOperation)
 	r.text = slices.Grow(r.text, size-kept)
 	n, err := io.ReadFull(r.source, r.text[kept:size])
 	r.text = r.text[:kept+n]
@@ -95,7 +97,7 @@ func (r *reader) nextInWindow(op *operation) error {
 		case r.closed:
 			return fmt.Errorf("nothing may follow the %q that closes the history", r.closer)
 		case !r.started && (c == '[' || c == '('):
-			r.closer, r.started = closerOf(c), true
+			r.closer, r.wrapperLine, r.started = closerOf(c), r.line(), true
 		case r.closer != 0 && c == r.closer:
 			r.closed = true
 		default:
@@ -110,15 +112,16 @@ func (r *reader) nextInWindow(op *operation) error {
 // operation reads a map, which may bear a tag such as #jepsen.history.Op.
 func (s *scanner) operation(op *operation) error {
 	*op = operation{}
-	if rest := s.text[s.at:]; len(rest) > 1 && rest[0] == '#' && isLetter(rest[1]) {
-		s.token()
+	if s.text[s.at] == '#' && isLetter(s.text[s.at+1]) {
+		if err := s.token(); err != nil {
+			return err
+		}
 	}
 	c, err := s.peek()
 	if err != nil {
 		return err
 	}
 	if c != '{' {
-		s.at++
 		return fmt.Errorf("expected an operation, which is a map, but found %q", c)
 	}
 	s.at++

@@ -200,7 +200,7 @@ func (t *translator) endReceive(op *operation, phase phaseCode, isDrain bool) {
 			t.deliver(client, element)
 		}
 	case is(value, ":timeout"):
-		phase = failed // it gave up before the queue was empty
+		phase = unknown // it gave up, and does not say what it took
 	}
 	t.receive(client, p, phase)
 	if isDrain {
