@@ -1,0 +1,125 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"runtime/debug"
+	"sync"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/simulator"
+)
+
+// frontEnd serves one wire protocol on the simulator's queue model.
+type frontEnd interface {
+	Serve(net.Listener) error
+	Close() error
+}
+
+// simulation describes the simulator for one broker.
+type simulation struct {
+	// title is the broker's name in prose, such as "SQS".
+	title string
+	ports int
+	// frontEnds makes one front end for each port, anew at every start.
+	frontEnds func(*simulator.Broker) []frontEnd
+	// endpoint is given one address for each port.
+	endpoint func([]netip.AddrPort) adapters.Endpoint
+}
+
+// simulated offers the simulator, in this process.
+func simulated(sim simulation) offer {
+	return offer{
+		runtime: Builtin,
+		name:    "simulator",
+		durable: true,
+		check: func(spec Spec) error {
+			_, err := newModel(spec)
+			return err
+		},
+		find:  func(context.Context) (string, error) { return "part of this program", nil },
+		start: sim.start,
+	}
+}
+
+func newModel(spec Spec) (*simulator.Broker, error) {
+	model, err := simulator.New(simulator.Options{Bugs: spec.Bugs, Seed: spec.Seed})
+	if err != nil {
+		return nil, badSpec("server.bugs", "%v", err)
+	}
+	return model, nil
+}
+
+func (sim simulation) start(ctx context.Context, l *launch) (identity, error) {
+	model, err := newModel(l.spec)
+	if err != nil {
+		return identity{}, err
+	}
+	addrs, err := l.reservePorts(sim.ports)
+	if err != nil {
+		return identity{}, err
+	}
+	id := identity{name: "Oncecheck " + sim.title + " simulator", version: unknownVersion}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		id.version = build.Main.Version
+	}
+	machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
+	return id, l.startNodes(ctx, member{firstNode, sim.endpoint(addrs), machine})
+}
+
+// inProcess is the simulator's machine. Its front ends and their sockets last
+// one life, and the model behind them is what a real broker keeps on disk.
+type inProcess struct {
+	addrs     []netip.AddrPort
+	frontEnds func() []frontEnd
+	sockets   *sockets
+}
+
+func (m *inProcess) boot(context.Context) (*life, error) {
+	sockets := newSockets()
+	var listeners []net.Listener
+	for _, addr := range m.addrs {
+		listener, err := sockets.listen(addr)
+		if err != nil {
+			sockets.closeAll()
+			return nil, err
+		}
+		listeners = append(listeners, listener)
+	}
+	m.sockets = sockets
+
+	fronts := m.frontEnds()
+	errs := make([]error, len(fronts))
+	var serving sync.WaitGroup
+	for i, front := range fronts {
+		serving.Go(func() {
+			err := front.Serve(listeners[i])
+			sockets.closeAll() // If one front end ends, the whole node does.
+			errs[i] = errors.Join(err, front.Close())
+		})
+	}
+	life := newLife("")
+	go func() {
+		serving.Wait()
+		how := "closed"
+		if err := errors.Join(errs...); err != nil {
+			how = err.Error()
+		}
+		life.end(how)
+	}()
+	return life, nil
+}
+
+func (m *inProcess) signal(_ context.Context, s signal) error {
+	switch s {
+	case kill, terminate: // The model has nothing to flush.
+		m.sockets.closeAll()
+	case freeze:
+		m.sockets.freeze()
+	case thaw:
+		m.sockets.thaw()
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package servers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// SpecError says that a [Spec] can never work, on any machine.
+type SpecError struct {
+	// Key is the setting at fault: "broker", "runtime", "endpoint", or its path
+	// in a scenario, such as "server.image".
+	Key     string
+	Problem string
+}
+
+func (e *SpecError) Error() string { return e.Key + ": " + e.Problem }
+
+func badSpec(key, format string, args ...any) error {
+	return &SpecError{Key: key, Problem: fmt.Sprintf(format, args...)}
+}
+
+// AbsentError says that this machine has none of the servers that would do.
+type AbsentError struct {
+	Broker  string
+	Missing []Availability
+}
+
+func (e *AbsentError) Error() string {
+	lines := []string{"this machine has no " + e.Broker + " server that the run can use:"}
+	for _, m := range e.Missing {
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", m.Runtime, m.Name, m.Detail))
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// Plan is a server that has been chosen but not started.
+type Plan struct {
+	Runtime Runtime
+	// Name is the server's short name: one of [Names], or "external".
+	Name string
+	// Controlled says that the server's nodes are [Process]es.
+	Controlled bool
+	// Durable says that the server is known to keep messages over a restart.
+	Durable bool
+	// Notes say why each preferred runtime was passed over, and how to enable it.
+	Notes []string
+
+	spec   Spec
+	broker broker
+	offer  offer
+}
+
+// Choose picks the server for a spec, and starts nothing. It returns a
+// [*SpecError] for what can never work, and an [*AbsentError] for what this
+// machine lacks.
+func Choose(ctx context.Context, spec Spec) (Plan, error) {
+	b, ok := brokerNamed(spec.Broker)
+	if !ok {
+		return Plan{}, badSpec("broker", "%q is not one of %s", spec.Broker, list(Brokers()))
+	}
+	return b.choose(ctx, spec)
+}
+
+func (b broker) choose(ctx context.Context, spec Spec) (Plan, error) {
+	offers, err := b.fitting(spec)
+	if err != nil {
+		return Plan{}, err
+	}
+	var missing []Availability
+	var notes []string
+	for _, o := range offers {
+		found := b.look(ctx, o)
+		if err := ctx.Err(); err != nil {
+			return Plan{}, err
+		}
+		// The limits of an absent server matter only if no other could serve.
+		if o.check != nil && (found.Present || len(offers) == 1) {
+			if err := o.check(spec); err != nil {
+				return Plan{}, err
+			}
+		}
+		if found.Present {
+			return Plan{
+				Runtime: o.runtime, Name: o.name, Controlled: o.runtime != External, Durable: o.durable, Notes: notes,
+				spec: spec, broker: b, offer: o,
+			}, nil
+		}
+		missing = append(missing, found)
+		notes = append(notes, fmt.Sprintf("%s (%s) was passed over: %s", o.runtime, o.name, found.Detail))
+	}
+	return Plan{}, &AbsentError{Broker: b.name, Missing: missing}
+}
+
+// fitting returns the offers that suit the spec, of which there is at least one.
+func (b broker) fitting(spec Spec) ([]offer, error) {
+	runtime, err := spec.settledRuntime()
+	if err != nil {
+		return nil, err
+	}
+	if spec.Name != "" && !slices.Contains(b.names(), spec.Name) {
+		return nil, badSpec("server.name", "%q is not a server for %s; use one of %s", spec.Name, b.name, list(b.names()))
+	}
+	named := where(b.offers, func(o offer) bool { return o.name == spec.Name || spec.Name == "" && !o.onlyByName })
+	possible := where(named, func(o offer) bool { return o.runtime == runtime || runtime == Auto && o.runtime != External })
+	allowed := where(possible, func(o offer) bool { return len(spec.Allowed) == 0 || slices.Contains(spec.Allowed, o.runtime) })
+	switch {
+	case len(possible) == 0 && spec.Name != "":
+		return nil, badSpec("server.name", "%s does not run in the %s runtime, only in %s", spec.Name, runtime, list(runtimesOf(named)))
+	case len(possible) == 0:
+		return nil, badSpec("runtime", "%s has no %s runtime, only %s", b.name, runtime, list(runtimesOf(named)))
+	case len(allowed) == 0 && runtime == Auto && slices.Equal(spec.Allowed, []Runtime{External}):
+		return nil, errNoEndpoint
+	case len(allowed) == 0:
+		return nil, badSpec("runtime", "this scenario can use only %s, not %s", list(spec.Allowed), list(runtimesOf(possible)))
+	}
+	return allowed, nil
+}
+
+var errNoEndpoint = badSpec("endpoint", "the external runtime needs the server's URL")
+
+// settledRuntime returns the runtime that the spec asks for or implies, or [Auto].
+func (s Spec) settledRuntime() (Runtime, error) {
+	runtime := s.Runtime
+	if runtime == "" {
+		runtime = Auto
+	}
+	if runtime != Auto && !slices.Contains(Runtimes(), runtime) {
+		return "", badSpec("runtime", "%q is not one of %s, %s", runtime, Auto, list(Runtimes()))
+	}
+	for _, setting := range []struct {
+		key   string
+		set   bool
+		needs Runtime
+	}{
+		{"endpoint", s.Endpoint != "", External},
+		{"server.bugs", len(s.Bugs) > 0, Builtin},
+		{"server.image", s.Image != "", Docker},
+	} {
+		if !setting.set {
+			continue
+		}
+		if runtime != Auto && runtime != setting.needs {
+			return "", badSpec(setting.key, "only the %s runtime takes this, and the run is set to %s", setting.needs, runtime)
+		}
+		runtime = setting.needs
+	}
+	if runtime == External && s.Endpoint == "" {
+		return "", errNoEndpoint
+	}
+	return runtime, nil
+}
+
+func where(offers []offer, keep func(offer) bool) []offer {
+	return slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return !keep(o) })
+}
+
+func runtimesOf(offers []offer) []Runtime {
+	var runtimes []Runtime
+	for _, o := range offers {
+		runtimes = append(runtimes, o.runtime)
+	}
+	return slices.Compact(runtimes)
+}
+
+func list[S ~string](items []S) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, ", ")
+}

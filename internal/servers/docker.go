@@ -1,0 +1,177 @@
+package servers
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/oncecheck/oncecheck/adapters"
+)
+
+// inDocker offers a server that runs in containers. start is given the image
+// to run: the pinned one, or [Spec.Image].
+func inDocker(name, pinned string, start func(ctx context.Context, l *launch, image string) (identity, error)) offer {
+	return offer{
+		runtime: Docker,
+		name:    name,
+		check:   checkImage,
+		find:    findEngine,
+		start: func(ctx context.Context, l *launch) (identity, error) {
+			image := cmp.Or(l.spec.Image, pinned)
+			id, err := start(ctx, l, image)
+			if image != pinned {
+				id.name = image // Nothing says that it holds what the pinned one does.
+			}
+			return id, err
+		},
+	}
+}
+
+func checkImage(spec Spec) error {
+	if spec.Image == "" {
+		return nil
+	}
+	if _, err := reference.ParseAnyReference(spec.Image); err != nil {
+		return badSpec("server.image", "not the name of an image: %v", err)
+	}
+	return nil
+}
+
+// containerSpec describes one container of a server.
+type containerSpec struct {
+	// name is its host name, by which the server's other containers reach it.
+	name  string
+	image string
+	env   map[string]string
+	// secrets are blanked out of its log.
+	secrets []string
+	// files are copied in before it starts, by their path inside.
+	files map[string][]byte
+	// ports maps its TCP ports to addresses from [launch.reservePorts]. Left to
+	// itself, the engine would pick others at each restart.
+	ports map[int]netip.AddrPort
+	// endpoint makes it a node. Without one it is a helper, such as a database.
+	endpoint adapters.Endpoint
+	// exitHints explains exit codes.
+	exitHints map[int64]string
+}
+
+// startContainers starts the helpers and then the nodes, on a private network
+// if there are several, and returns once every node answers.
+func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) error {
+	e, err := connectEngine(ctx)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	l.onStop(e.Close)
+	_ = e.remove(ctx, abandoned) // Another run may be at it too; the next tries again.
+
+	// Removal goes by label, so it also finds what a cancelled call has made.
+	tag := newOwnerTag()
+	l.onStop(func() error {
+		return e.remove(context.Background(), func(owner string) bool { return owner == tag })
+	})
+	var networks []string
+	if len(specs) > 1 {
+		networks = []string{"oncecheck-" + tag}
+		options := client.NetworkCreateOptions{Labels: map[string]string{ownerLabel: tag}}
+		if _, err := e.NetworkCreate(context.WithoutCancel(ctx), networks[0], options); err != nil {
+			return fmt.Errorf("make a private network: %w", err)
+		}
+	}
+
+	var nodes []member
+	for _, spec := range specs {
+		log, err := l.openLog(spec.name)
+		if err != nil {
+			return err
+		}
+		id, err := spec.create(ctx, tag, networks)
+		if err != nil {
+			return fmt.Errorf("make a container of %s: %w", spec.image, err)
+		}
+		machine := &dockerContainer{engine: e, id: id, spec: spec, log: log}
+		if spec.endpoint.URL != nil {
+			nodes = append(nodes, member{spec.name, spec.endpoint, machine})
+		} else if err := l.startHelper(ctx, spec.name, machine); err != nil {
+			return err
+		}
+	}
+	return l.startNodes(ctx, nodes...)
+}
+
+// create makes the container, pulling its image if need be, and returns its id.
+func (spec containerSpec) create(ctx context.Context, tag string, networks []string) (string, error) {
+	request := testcontainers.ContainerRequest{
+		Name:           "oncecheck-" + tag + "-" + spec.name,
+		Image:          spec.image,
+		Env:            spec.env,
+		Labels:         map[string]string{ownerLabel: tag},
+		Networks:       networks,
+		NetworkAliases: map[string][]string{},
+		ConfigModifier: func(config *container.Config) { config.Hostname = spec.name },
+	}
+	for _, name := range networks {
+		request.NetworkAliases[name] = []string{spec.name}
+	}
+	for path, content := range spec.files {
+		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: bytes.NewReader(content), ContainerFilePath: path, FileMode: 0o644})
+	}
+	spec.publishPorts(&request)
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	created, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
+		ContainerRequest: request,
+		Logger:           &pullWatcher{giveUp: cancel},
+	})
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
+	}
+	return created.GetContainerID(), nil
+}
+
+// publishPorts publishes the spec's ports and no others. For a request without
+// ports, testcontainers would publish all of the image's, on every interface,
+// so the bindings are set in a hook that runs after its own.
+func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest) {
+	bindings := network.PortMap{}
+	for inside, outside := range spec.ports {
+		port := fmt.Sprint(inside, "/tcp")
+		request.ExposedPorts = append(request.ExposedPorts, port)
+		bindings[network.MustParsePort(port)] = []network.PortBinding{{HostIP: outside.Addr(), HostPort: fmt.Sprint(outside.Port())}}
+	}
+	var host *container.HostConfig
+	request.HostConfigModifier = func(config *container.HostConfig) { host = config }
+	request.LifecycleHooks = []testcontainers.ContainerLifecycleHooks{{
+		PreCreates: []testcontainers.ContainerRequestHook{func(context.Context, testcontainers.ContainerRequest) error {
+			host.PortBindings = bindings
+			return nil
+		}},
+	}}
+}
+
+// pullWatcher is a logger that gives up on a pull that keeps failing.
+// testcontainers would try for a quarter of an hour, and tell only its log why.
+type pullWatcher struct {
+	giveUp   context.CancelCauseFunc
+	failures int
+}
+
+func (w *pullWatcher) Printf(format string, args ...any) {
+	const attempts = 3
+	if reason, ok := strings.CutPrefix(fmt.Sprintf(format, args...), "Failed to pull image: "); ok {
+		if w.failures++; w.failures == attempts {
+			w.giveUp(fmt.Errorf("pull the image: %s", strings.TrimSuffix(reason, ", will retry")))
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package servers
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net/netip"
+	"sync"
+)
+
+// Messages of Erlang's port mapper protocol.
+const (
+	namesRequest    = 110
+	registerReply   = 118
+	lookupReply     = 119
+	registerRequest = 120
+	lookupRequest   = 122
+)
+
+// portMapper stands in for epmd, the daemon through which Erlang nodes find
+// one another. A real one would detach, outlive the run and be shared with
+// every other Erlang program on the machine.
+type portMapper struct {
+	mu sync.Mutex
+	// nodes holds each node's registration as it was sent, which begins with
+	// its port. That is also the body of the reply to a lookup.
+	nodes     map[string][]byte
+	creations uint32
+}
+
+func newPortMapper() *portMapper {
+	return &portMapper{nodes: map[string][]byte{}, creations: 3} // Creations below 4 are reserved.
+}
+
+// listen serves at addr until the server stops.
+func (m *portMapper) listen(l *launch, addr netip.AddrPort) error {
+	sockets := newSockets()
+	listener, err := sockets.listen(addr)
+	if err != nil {
+		return err
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			serving.Go(func() {
+				defer conn.Close()
+				m.answer(conn, addr.Port())
+			})
+		}
+	})
+	l.onStop(func() error {
+		sockets.closeAll()
+		serving.Wait()
+		return nil
+	})
+	return nil
+}
+
+// answer serves a connection's one request. A malformed one gets no reply.
+func (m *portMapper) answer(conn io.ReadWriter, ownPort uint16) {
+	var size uint16
+	if binary.Read(conn, binary.BigEndian, &size) != nil || size == 0 {
+		return
+	}
+	request := make([]byte, size)
+	if _, err := io.ReadFull(conn, request); err != nil {
+		return
+	}
+	switch body := request[1:]; request[0] {
+	case registerRequest:
+		m.register(conn, body)
+	case lookupRequest:
+		_, _ = conn.Write(m.lookup(string(body)))
+	case namesRequest:
+		_, _ = conn.Write(m.names(ownPort))
+	}
+}
+
+// register holds a node's name for as long as its connection stays open.
+func (m *portMapper) register(conn io.ReadWriter, registration []byte) {
+	const nameAt = 10 // After the port, node type, protocol, two versions and the name's length.
+	if len(registration) < nameAt {
+		return
+	}
+	nameEnd := nameAt + int(binary.BigEndian.Uint16(registration[nameAt-2:]))
+	if len(registration) < nameEnd {
+		return
+	}
+	name := string(registration[nameAt:nameEnd])
+
+	m.mu.Lock()
+	_, taken := m.nodes[name]
+	if !taken {
+		m.nodes[name] = registration
+		m.creations++
+	}
+	creation := m.creations
+	m.mu.Unlock()
+	if taken {
+		_, _ = conn.Write([]byte{registerReply, 1, 0, 0, 0, 0})
+		return
+	}
+
+	_, _ = conn.Write(binary.BigEndian.AppendUint32([]byte{registerReply, 0}, creation))
+	_, _ = io.Copy(io.Discard, conn)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.nodes, name)
+}
+
+func (m *portMapper) lookup(name string) []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	registration, ok := m.nodes[name]
+	if !ok {
+		return []byte{lookupReply, 1}
+	}
+	return append([]byte{lookupReply, 0}, registration...)
+}
+
+func (m *portMapper) names(ownPort uint16) []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	reply := binary.BigEndian.AppendUint32(nil, uint32(ownPort))
+	for name, registration := range m.nodes {
+		reply = fmt.Appendf(reply, "name %s at port %d\n", name, binary.BigEndian.Uint16(registration))
+	}
+	return reply
+}
