@@ -1,0 +1,76 @@
+// Command checker runs message brokers under faults and judges what they deliver.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/oncecheck/oncecheck/internal/version"
+)
+
+func main() { os.Exit(int(execute())) }
+
+func execute() status {
+	// A closed output pipe must not end the program before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx := interruptible()
+	out := newConsole(os.Stdout, os.Stderr)
+
+	root := &cobra.Command{
+		Use:   "checker",
+		Short: "Oncecheck: find lost and duplicated messages by running a broker under faults",
+		Long: `Oncecheck sends uniquely tagged messages through a broker while it injects
+faults, then judges what was delivered and explains each loss and duplicate.
+
+Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not run.`,
+		Example:       "  checker run\n  checker list\n  checker run rabbitmq-quorum --seed 7",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Whatever goes wrong before a command begins is a mistake in its usage.
+	begun := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
+	root.AddCommand(
+		runCommand(out), checkCommand(out), replayCommand(out), suiteCommand(out),
+		listCommand(out), initCommand(out), doctorCommand(out), versionCommand(out),
+	)
+
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !begun {
+		err = usagef("%w\nSee '%s --help'.", err, command.CommandPath())
+	}
+	if out.err != nil {
+		err = fmt.Errorf("write the output: %w", out.err)
+	}
+	if err == nil {
+		return passed
+	}
+	if verdict, ok := errors.AsType[status](err); ok {
+		return verdict
+	}
+	fmt.Fprintln(os.Stderr, "checker:", err)
+	return statusOfError(err)
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// interruptible returns a context that ends at the first interrupt, so that the
+// run can clean up. A second one ends the program at once.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		<-signals
+		signal.Reset(os.Interrupt)
+		cancel(errInterrupted)
+	}()
+	return ctx
+}

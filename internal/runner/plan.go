@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/nemesis"
+)
+
+// Where says which server to use.
+type Where struct {
+	Runtime servers.Runtime
+	// Endpoint is an external server's URL. It may hold a password.
+	Endpoint string
+}
+
+// Plan is a run that has been checked in full, but not begun.
+type Plan struct {
+	scenario.Resolved
+	// ID is unique to the run. Its queue and its messages carry it.
+	ID       string
+	Host     servers.Plan
+	Schedule nemesis.Schedule
+	// Notes tell the user of choices that were made for them.
+	Notes []string
+}
+
+// Prepare checks a scenario against this machine and schedules its faults. It
+// starts nothing and writes nothing.
+func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err error) {
+	p.ID = strings.ToLower(rand.Text()[:10])
+	if p.Resolved, err = s.Resolve("oncecheck-" + p.ID); err != nil {
+		return Plan{}, err
+	}
+	p.Host, err = servers.Choose(ctx, servers.Spec{
+		Broker: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
+		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Seed: *p.Seed,
+		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections),
+	})
+	if err != nil {
+		return Plan{}, err
+	}
+	p.Notes = slices.Clone(p.Host.Notes)
+	if err := p.checkProcessFaults(); err != nil {
+		return Plan{}, err
+	}
+
+	faults := p.Nemesis
+	if p.Host.Encrypted() {
+		faults.Faults = slices.DeleteFunc(slices.Clone(faults.Faults), nemesis.Fault.Aimed)
+		if left := len(p.Nemesis.Faults) - len(faults.Faults); left > 0 {
+			p.Notes = append(p.Notes, fmt.Sprintf("The scenario's aimed faults (%d of %d) are left out: they cannot read an encrypted connection.", left, len(p.Nemesis.Faults)))
+		}
+	}
+	var scale float64
+	if p.Schedule, scale, err = faults.Schedule(*p.Seed, p.Duration, p.Cast); err != nil {
+		return Plan{}, p.Errorf("nemesis", "%v", err)
+	}
+	if scale < 1 {
+		needed := time.Duration(float64(p.Duration) / scale).Round(100 * time.Millisecond)
+		p.Notes = append(p.Notes, fmt.Sprintf("The faults are shortened to %.0f%% of their length so that all fit in %v; in full they take %v.", 100*scale, p.Duration, needed))
+	}
+	return p, nil
+}
+
+// drainConnections is the drain's consumer and the sender of its sentinel.
+const drainConnections = 2
+
+func (p Plan) checkProcessFaults() error {
+	for i, fault := range p.Nemesis.Faults {
+		key := fmt.Sprintf("nemesis.faults[%d].kind", i)
+		switch {
+		case fault.Kind.Family() != nemesis.OnProcess:
+		case !p.Host.Controlled:
+			return p.Errorf(key, "a %s fault needs a server that the run starts itself, not an external one", fault.Kind)
+		case !p.Host.Durable && fault.Kind != nemesis.Pause && !fault.Permanent:
+			return p.Errorf(key, "%s (%s runtime) keeps nothing over a restart, so a %s fault would only show that; use pause, or --runtime builtin",
+				p.Host.Name, p.Host.Runtime, fault.Kind)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package scenario
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/oncecheck/oncecheck/nemesis"
+)
+
+// maxFileSize leaves room for the longest schedule.
+const maxFileSize = 16 << 20
+
+//go:embed bundled/*.yaml
+var bundled embed.FS
+
+// Starter is a commented scenario to begin from.
+//
+//go:embed starter.yaml
+var Starter []byte
+
+// Names lists the bundled scenarios.
+func Names() []string {
+	files, _ := fs.Glob(bundled, "bundled/*.yaml")
+	for i, file := range files {
+		files[i] = stem(file)
+	}
+	slices.Sort(files)
+	return files
+}
+
+// Load returns the bundled scenario of that name, or else reads a file.
+func Load(nameOrPath string) (Scenario, error) {
+	if slices.Contains(Names(), nameOrPath) {
+		text, err := bundled.ReadFile(path.Join("bundled", nameOrPath+".yaml"))
+		if err != nil {
+			return Scenario{}, err
+		}
+		return Parse(nameOrPath, text)
+	}
+	text, err := readFile(nameOrPath)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrPath, `./\`) {
+		return Scenario{}, &Error{File: nameOrPath, Problem: "no such file or bundled scenario" + suggest(nameOrPath, Names())}
+	}
+	if err != nil {
+		return Scenario{}, &Error{Problem: err.Error()}
+	}
+	return Parse(nameOrPath, text)
+}
+
+// Parse reads a scenario from the text of the named file.
+func Parse(file string, text []byte) (Scenario, error) {
+	d := newDecoder(file)
+	root, err := d.document(text)
+	if err != nil {
+		return Scenario{}, err
+	}
+	// The version comes first: a newer file's new keys are no spelling mistakes.
+	if version, _ := strconv.Atoi(d.peek(root, "version")); version > Version {
+		return Scenario{}, d.errorf("version", "this is scenario format %d, but this release reads up to %d: upgrade Oncecheck", version, Version)
+	}
+	s := defaults()
+	if base := d.peek(root, "extends"); base != "" {
+		if base, err = Choose("bundled scenario", base, Names()); err != nil {
+			return Scenario{}, d.errorf("extends", "%v", err)
+		}
+		if s, err = Load(base); err != nil {
+			return Scenario{}, err
+		}
+		s.Description, s.Expect = "", defaults().Expect
+	}
+	s.Name = stem(file)
+	if err := d.decode(root, reflect.ValueOf(&s).Elem(), ""); err != nil {
+		return Scenario{}, err
+	}
+	s.Extends, s.source = "", d.source
+	return s, nil
+}
+
+// storedSchedule is the file in which a run keeps its faults.
+type storedSchedule struct {
+	Faults nemesis.Schedule `yaml:"faults"`
+}
+
+// ScheduleYAML returns a schedule as a file that [LoadSchedule] reads back.
+func ScheduleYAML(schedule nemesis.Schedule) ([]byte, error) { return dump(storedSchedule{schedule}) }
+
+// LoadSchedule reads a stored schedule.
+func LoadSchedule(file string) (nemesis.Schedule, error) {
+	text, err := readFile(file)
+	if err != nil {
+		return nil, &Error{Problem: err.Error()}
+	}
+	d := newDecoder(file)
+	root, err := d.document(text)
+	if err != nil {
+		return nil, err
+	}
+	var stored storedSchedule
+	err = d.decode(root, reflect.ValueOf(&stored).Elem(), "")
+	return stored.Faults, err
+}
+
+func newDecoder(file string) *decoder {
+	return &decoder{source: source{file: file, lines: map[string]int{}}}
+}
+
+// document parses a file that holds one YAML document.
+func (d *decoder) document(text []byte) (*yaml.Node, error) {
+	if len(text) > maxFileSize {
+		return nil, d.errorf("", "the file is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := loader.Load(&document)
+		var syntax *yaml.LoadError
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, d.errorf("", `the file is empty; "checker init" writes one to begin from`)
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case errors.As(err, &syntax):
+			return nil, &Error{File: d.file, Line: syntax.Mark.Line, Problem: "not valid YAML: " + syntax.Message}
+		case err != nil:
+			return nil, d.errorf("", "%v", err)
+		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
+		case root != nil:
+			return nil, &Error{File: d.file, Line: document.Line, Problem: "a second document begins here, but a file holds one scenario"}
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// peek returns the value of a top-level key.
+func (d *decoder) peek(root *yaml.Node, key string) string {
+	if root.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(root.Content, 2) {
+			if pair[0].Value == key {
+				d.lines[key] = pair[0].Line
+				return strings.TrimSpace(pair[1].Value)
+			}
+		}
+	}
+	return ""
+}
+
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}
+
+func stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }

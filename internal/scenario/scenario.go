@@ -1,0 +1,167 @@
+// Package scenario reads and checks the description of a run. docs/scenarios.md
+// lists every key.
+package scenario
+
+import (
+	"slices"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/nemesis"
+	"github.com/oncecheck/oncecheck/workloads"
+)
+
+// Version is the format that this package writes.
+const Version = 1
+
+// Scenario is a run's server, traffic, faults and expected outcome.
+type Scenario struct {
+	Version int `yaml:"version"`
+	// Extends names a bundled scenario whose settings are the defaults.
+	Extends     string `yaml:"extends,omitempty"`
+	Name        string `yaml:"name"`
+	Description string `yaml:"description,omitempty"`
+	Broker      string `yaml:"broker"`
+	// Runtimes lists those that the scenario can use; none means all.
+	Runtimes  []servers.Runtime `yaml:"runtimes,omitempty,flow"`
+	Guarantee history.Guarantee `yaml:"guarantee"`
+	// Seed is drawn at random when it is not set.
+	Seed     *uint64       `yaml:"seed,omitempty"`
+	Duration time.Duration `yaml:"duration"`
+
+	Server    Server       `yaml:"server,omitempty"`
+	Queue     Queue        `yaml:"queue,omitempty"`
+	Producers Producers    `yaml:"producers"`
+	Consumers Consumers    `yaml:"consumers"`
+	Nemesis   nemesis.Plan `yaml:"nemesis"`
+	Drain     Drain        `yaml:"drain"`
+	Expect    Expect       `yaml:"expect"`
+
+	source source
+}
+
+// Server picks and configures the server.
+type Server struct {
+	Name  string   `yaml:"name,omitempty"`
+	Image string   `yaml:"image,omitempty"`
+	Nodes int      `yaml:"nodes,omitempty"`
+	Bugs  []string `yaml:"bugs,omitempty,flow"`
+}
+
+// Queue holds the queue's settings. Zero values leave the choice to the adapter.
+type Queue struct {
+	Type          string        `yaml:"type,omitempty"`
+	Lease         time.Duration `yaml:"lease,omitempty"`
+	Deduplicate   bool          `yaml:"deduplicate,omitempty"`
+	DeadLetters   bool          `yaml:"dead_letters,omitempty"`
+	MaxDeliveries int           `yaml:"max_deliveries,omitempty"`
+	MaxLength     int           `yaml:"max_length,omitempty"`
+	Overflow      string        `yaml:"overflow,omitempty"`
+	Expiry        time.Duration `yaml:"expiry,omitempty"`
+}
+
+// Producers adds the settings that only the adapter sees to the workload's.
+type Producers struct {
+	workloads.Producers `yaml:",inline"`
+	Confirms            bool `yaml:"confirms"`
+	Persistent          bool `yaml:"persistent"`
+}
+
+// Consumers adds the settings that only the adapter sees to the workload's.
+type Consumers struct {
+	workloads.Consumers `yaml:",inline"`
+	Prefetch            int `yaml:"prefetch,omitempty"`
+}
+
+// Drain configures the final drain.
+type Drain struct {
+	// Patience is how long it goes on without progress before it gives up.
+	Patience time.Duration `yaml:"patience"`
+}
+
+// Expect is what a scenario should come to.
+type Expect struct {
+	Outcome `yaml:",inline"`
+	// DeadLetters says that dead-lettered messages do not fail the run.
+	DeadLetters bool `yaml:"dead_letters,omitempty"`
+	// Servers holds another outcome for each server that is known to deviate.
+	Servers map[string]Outcome `yaml:"servers,omitempty"`
+}
+
+// Outcome is a verdict and the anomalies that should lead to it.
+type Outcome struct {
+	Verdict checkers.Verdict `yaml:"verdict"`
+	// Anomalies and Causes must each occur, and the kinds in Absent must not.
+	Anomalies []checkers.Kind  `yaml:"anomalies,omitempty,flow"`
+	Causes    []checkers.Cause `yaml:"causes,omitempty,flow"`
+	Absent    []checkers.Kind  `yaml:"absent,omitempty,flow"`
+	Why       string           `yaml:"why,omitempty"`
+	// Fix says what to change in a set-up that fails.
+	Fix string `yaml:"fix,omitempty"`
+}
+
+// On returns the outcome expected of the named server.
+func (e Expect) On(server string) Outcome {
+	if outcome, deviates := e.Servers[server]; deviates {
+		return outcome
+	}
+	return e.Outcome
+}
+
+// Surprises says in what ways a result differs from the outcome.
+func (o Outcome) Surprises(result checkers.Result) []string {
+	var surprises []string
+	if result.Verdict != o.Verdict {
+		surprises = append(surprises, "expected the verdict "+o.Verdict.String())
+	}
+	for _, kind := range o.Anomalies {
+		if result.Anomalies[kind] == 0 {
+			surprises = append(surprises, "expected "+string(kind)+" messages")
+		}
+	}
+	for _, cause := range o.Causes {
+		if !slices.ContainsFunc(result.Findings, func(f checkers.Finding) bool { return f.Cause == cause }) {
+			surprises = append(surprises, "expected a finding with the cause "+string(cause))
+		}
+	}
+	for _, kind := range o.Absent {
+		if result.Anomalies[kind] > 0 {
+			surprises = append(surprises, "expected no "+string(kind)+" messages")
+		}
+	}
+	return surprises
+}
+
+// Allows says whether the scenario can use a runtime.
+func (s Scenario) Allows(runtime servers.Runtime) bool {
+	return runtime == servers.Auto || len(s.Runtimes) == 0 || slices.Contains(s.Runtimes, runtime)
+}
+
+// YAML returns the scenario as a file that [Parse] reads back.
+func (s Scenario) YAML() ([]byte, error) { return dump(s) }
+
+func dump(value any) ([]byte, error) {
+	return yaml.Dump(value, yaml.WithIndent(2), yaml.WithLineWidth(110))
+}
+
+func defaults() Scenario {
+	return Scenario{
+		Version:   Version,
+		Guarantee: history.AtLeastOnce,
+		Duration:  10 * time.Second,
+		Producers: Producers{
+			Producers: workloads.Producers{Count: 2, Rate: 100, Size: 64, Batch: 1, Retries: 10, Timeout: time.Second},
+			Confirms:  true, Persistent: true,
+		},
+		Consumers: Consumers{
+			Consumers: workloads.Consumers{Count: 3, Batch: 10, Processing: 5 * time.Millisecond, Ack: workloads.AckAfter, Timeout: time.Second},
+		},
+		Nemesis: nemesis.Plan{Gap: 300 * time.Millisecond},
+		Drain:   Drain{Patience: 30 * time.Second},
+		Expect:  Expect{Outcome: Outcome{Verdict: checkers.Pass}},
+	}
+}

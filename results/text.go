@@ -1,0 +1,152 @@
+package results
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// Text tells a summary in plain words, for a terminal or a CI log.
+func (s Summary) Text() string {
+	var t text
+	t.line(0, "%s (%s)", strings.ToUpper(s.Verdict.String()), s.Guarantee)
+	for _, reason := range s.Reasons {
+		t.line(2, "%s", reason)
+	}
+
+	t.line(0, "")
+	c := s.Counts
+	t.line(0, "Messages  %d attempted, %d acknowledged, %d delivered (%d of them never acknowledged)",
+		c.Attempted, c.Acknowledged, c.Delivered, c.Recovered)
+	t.line(10, "%d lost, %d duplicated, %d unexpected, %d undecided", c.Lost, c.Duplicated, c.Unexpected, c.Undecided)
+	t.line(0, "Faults    %s", faultTally(s.Faults))
+	if l := s.Latency.EndToEnd; l.Count > 0 {
+		t.line(0, "Latency   end to end: median %v, 99th percentile %v, longest %v", Brief(l.P50), Brief(l.P99), Brief(l.Max))
+	}
+
+	for _, finding := range s.Findings {
+		t.line(0, "")
+		t.finding(finding)
+		if len(finding.Examples) > 0 {
+			t.line(2, "For example, message %s: %s", finding.Examples[0].Message, finding.Examples[0].Summary)
+		}
+	}
+	if len(s.Notes) > 0 {
+		t.line(0, "")
+	}
+	for _, note := range s.Notes {
+		t.line(0, "Note: %s", note)
+	}
+	if e := s.Expected; e != nil && len(e.Surprises) == 0 && e.Why != "" {
+		t.line(0, "")
+		t.line(0, "As the scenario expects: %s", e.Why)
+		if e.Fix != "" {
+			t.line(0, "The fix: %s", e.Fix)
+		}
+	}
+	return t.String()
+}
+
+// StoryText tells what happened to one message, and the findings that it is part of.
+func StoryText(story checkers.Story, findings []checkers.Finding) string {
+	var t text
+	t.line(0, "Message %s: %s", story.Message, story.Summary)
+	t.line(0, "")
+	for i, step := range story.Steps {
+		if story.Omitted > 0 && i == len(story.Steps)/2 {
+			t.line(12, "… %d more steps", story.Omitted)
+		}
+		t.line(0, "%8.3f s  %-6s %s", step.Start.Seconds(), step.Client, step.Text)
+	}
+	for _, finding := range findings {
+		t.line(0, "")
+		t.finding(finding)
+	}
+	return t.String()
+}
+
+// ServerText names a server in words.
+func ServerText(server history.Server) string {
+	if server.Name == "" {
+		return "an unnamed server"
+	}
+	name := strings.TrimSpace(server.Name + " " + server.Version)
+	if server.Runtime != "" {
+		name += " (" + server.Runtime + ")"
+	}
+	return Printable(name)
+}
+
+// Brief rounds a length of time to about three digits.
+func Brief(d time.Duration) time.Duration {
+	unit := time.Duration(1)
+	for d/unit >= 1000 {
+		unit *= 10
+	}
+	return d.Round(unit)
+}
+
+// Printable makes text from a history or a server safe to show on a terminal:
+// it cannot move the cursor or begin a line of its own.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, s)
+}
+
+type text struct{ strings.Builder }
+
+func (t *text) line(indent int, format string, args ...any) {
+	t.WriteString(strings.Repeat(" ", indent) + strings.TrimRight(Printable(fmt.Sprintf(format, args...)), " ") + "\n")
+}
+
+func (t *text) finding(f checkers.Finding) {
+	t.line(0, "%d %s (%s). %s.", f.Count, f.Kind, f.Cause, strings.TrimSuffix(f.Ruling, "."))
+	t.line(2, "%s %s", f.Explanation, f.Advice)
+}
+
+// faultTally counts the faults and their hits by kind, in order of appearance.
+func faultTally(faults []checkers.Fault) string {
+	var kinds []string
+	counts, hits := map[string]int{}, map[string]int{}
+	for _, fault := range faults {
+		if counts[fault.Kind] == 0 {
+			kinds = append(kinds, fault.Kind)
+		}
+		counts[fault.Kind]++
+		hits[fault.Kind] += fault.Hits
+	}
+	if len(kinds) == 0 {
+		return "none"
+	}
+	for i, kind := range kinds {
+		kinds[i] = fmt.Sprintf("%d × %s (%s)", counts[kind], kind, Plural(hits[kind], "hit"))
+	}
+	return strings.Join(kinds, ", ")
+}
+
+// Plural counts things whose plural ends in s.
+func Plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+var plainShellWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
+
+// ShellWord quotes text so that a shell takes it as one word.
+func ShellWord(s string) string {
+	if plainShellWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
