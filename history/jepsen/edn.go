@@ -82,6 +82,30 @@ func (s *scanner) peek() (byte, error) {
 	return 0, errShort
 }
 
+// plain reads the next form if it is a keyword or a natural number, and
+// otherwise returns nil. Nearly all of a history is these, so they get a path
+// without calls.
+func (s *scanner) plain() []byte {
+	text, start := s.text, s.at
+	for start < len(text) && classes[text[start]] == space {
+		start++
+	}
+	end := start
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	if end == start && end+1 < len(text) && text[end] == ':' && classes[text[end+1]] == constituent {
+		for end += 2; end < len(text) && classes[text[end]] == constituent; {
+			end++
+		}
+	}
+	if end == start || end == len(text) || classes[text[end]] == constituent {
+		return nil
+	}
+	s.at = end
+	return text[start:end]
+}
+
 // form reads the next form.
 func (s *scanner) form() ([]byte, error) {
 	c, err := s.peek()

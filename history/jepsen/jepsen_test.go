@@ -95,6 +95,10 @@ func TestMapping(t *testing.T) {
 			edn("0 invoke enqueue {:b #{2 1} :a (+1, 2N)}", "0 ok enqueue {:a [1 2], :b #{1 2}}", `0 invoke enqueue "1"`, "0 invoke enqueue 1"),
 			`0 send start #1.1 {:a [1 2], :b #{1 2}}|0 send ok #1.1|0 send start #2.1 "1"|0 send start #3.1 1|`,
 		},
+		"faults end before the drain": {
+			edn(":nemesis info pause", "1 invoke drain", ":nemesis info resume", ":nemesis info start", "1 ok drain []"),
+			"fault start #1 pause at=1 hits=0|fault ok #1 pause at=2 hits=1|drain start|1 receive start|1 receive ok|drain ok|",
+		},
 		"faults": {
 			edn(":nemesis info stop", ":nemesis info start", `:nemesis info start [:isolated {"n1" #{"n2"}}]`, "0 invoke dequeue",
 				":nemesis info stop", ":nemesis info stop", ":nemesis info kill", ":nemesis info start-partition",

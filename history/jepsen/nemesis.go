@@ -93,7 +93,7 @@ func (n *nemesis) end(id int, now time.Duration, j *journal) {
 	j.add(record{time: now, op: opInject, phase: succeeded, subject: id})
 }
 
-// finish ends the faults that the history leaves open.
+// finish ends the faults that are still open.
 func (n *nemesis) finish(now time.Duration, j *journal) {
 	for _, id := range slices.Sorted(maps.Values(n.open)) {
 		n.end(id, now, j)

@@ -126,27 +126,36 @@ func (s *scanner) operation(op *operation) error {
 	}
 	s.at++
 	for {
-		if closed, err := s.closes('}'); closed || err != nil {
-			return err
+		key := s.plain()
+		if key == nil {
+			if key, err = s.otherKey(); key == nil || err != nil {
+				return err
+			}
 		}
-		if err := s.entry(op); err != nil {
+		value := s.plain()
+		if value == nil {
+			if value, err = s.form(); err != nil {
+				return fmt.Errorf("in the value of %.40q: %w", key, err)
+			}
+		}
+		if err := op.set(key, value); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *scanner) entry(op *operation) error {
-	key, err := s.form()
-	if err != nil {
-		return err
+// otherKey reads any key of an operation. At the closing brace it returns nil.
+func (s *scanner) otherKey() ([]byte, error) {
+	if closed, err := s.closes('}'); closed || err != nil {
+		return nil, err
 	}
-	if key[0] == '{' {
-		return errors.New("the operation has a map for a key: is its closing brace missing?")
+	if s.text[s.at] == '{' {
+		return nil, errors.New("the operation has a map for a key: is its closing brace missing?")
 	}
-	value, err := s.form()
-	if err != nil {
-		return fmt.Errorf("in the value of %.40q: %w", key, err)
-	}
+	return s.form()
+}
+
+func (op *operation) set(key, value []byte) error {
 	var field *[]byte
 	switch string(key) {
 	case ":type":

@@ -56,9 +56,17 @@ func newTranslator() *translator {
 	}
 }
 
-// is compares a keyword without regard to letter case.
+// is compares a form with a keyword of lower-case letters, in any letter case.
 func is(form []byte, keyword string) bool {
-	return len(form) == len(keyword) && (string(form) == keyword || bytes.EqualFold(form, []byte(keyword)))
+	if len(form) != len(keyword) {
+		return false
+	}
+	for i, c := range form {
+		if c|0x20 != keyword[i] {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *translator) translate(op *operation) error {
@@ -73,7 +81,9 @@ func (t *translator) translate(op *operation) error {
 	isDrain := is(op.function, ":drain")
 	switch {
 	case is(op.process, ":nemesis"):
-		t.nemesis.observe(op, t.now, &t.journal)
+		if t.drains == 0 {
+			t.nemesis.observe(op, t.now, &t.journal)
+		}
 		return nil
 	case op.function == nil:
 		return errors.New("the operation has no :f")
@@ -180,6 +190,9 @@ func (t *translator) beginReceive(op *operation, isDrain bool) {
 
 func (t *translator) beginDrain(p *process) {
 	if t.drains++; t.drains == 1 {
+		// An :ok drain is Jepsen's word that it read the whole queue. A fault that
+		// overlapped it would have the checker doubt that, on our guess alone.
+		t.nemesis.finish(t.now, &t.journal)
 		t.journal.add(record{time: t.now, op: opDrain, phase: started})
 	}
 	p.drain = t.drains
