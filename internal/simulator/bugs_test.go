@@ -141,7 +141,7 @@ func (o *observer) delivered(d Delivery) {
 
 func TestLeaseBugsReachSessions(t *testing.T) {
 	for name, broken := range map[string]func(fixture, *Session, Delivery) bool{
-		"leases-twice": func(f fixture, s *Session, _ Delivery) bool { return len(f.get(s, 1)) > 0 },
+		"leases-twice": func(f fixture, s *Session, _ Delivery) bool { return len(f.get(s)) > 0 },
 		"expires-early": func(f fixture, _ *Session, d Delivery) bool {
 			time.Sleep(lease / 5)
 			return f.Release(d.Token) != nil
@@ -155,7 +155,7 @@ func TestLeaseBugsReachSessions(t *testing.T) {
 				for range minGap {
 					s, err := f.AcceptSession("a")
 					expect(t, err, nil)
-					if broken(f, s, f.get(s, 1)[0]) {
+					if broken(f, s, f.get(s)[0]) {
 						struck++
 					}
 					s.Close()

@@ -212,6 +212,8 @@ func (p *pair) compare(t *rapid.T) {
 	slices.SortFunc(p.naive.dead, func(x, y *naiveMessage) int { return cmp.Compare(x.sequence, y.sequence) })
 	sameMessages(t, p.naive.DeadLetters.Peek(0, 1000), p.naive.dead)
 	if len(p.naive.messages) == 0 {
+		p.real.b.lock() // against the alarm
+		defer p.real.b.unlock()
 		same(t, "groups kept", slices.Sorted(maps.Keys(p.real.groups)), slices.Sorted(maps.Keys(p.naive.sessions)))
 	}
 }

@@ -66,9 +66,9 @@ type source interface {
 	TryReceive(ReceiveOptions) ([]Delivery, error)
 }
 
-func (f fixture) get(from source, limit int) []Delivery {
+func (f fixture) get(from source) []Delivery {
 	f.t.Helper()
-	got, err := from.TryReceive(ReceiveOptions{Max: limit})
+	got, err := from.TryReceive(ReceiveOptions{})
 	expect(f.t, err, nil)
 	return got
 }
@@ -138,7 +138,7 @@ func TestWaitersAreServedOldestFirst(t *testing.T) {
 		}
 		cancel()
 		f.put("a b c")
-		equal(t, bodies(f.get(f, 1)), "")
+		equal(t, bodies(f.get(f)), "")
 		synctest.Wait()
 		equal(t, strings.Join(got, ", "), "a <nil>,  context canceled, b <nil>, c <nil>")
 		equal(t, f.b.watchers, 0)
@@ -148,18 +148,18 @@ func TestWaitersAreServedOldestFirst(t *testing.T) {
 func TestTokensTellStaleFromInvalid(t *testing.T) {
 	inBubble(t, Config{}, func(t *testing.T, f fixture) {
 		f.put("a")
-		first := f.get(f, 1)[0].Token
+		first := f.get(f)[0].Token
 		forged := first
 		forged[11]++
 		expect(t, f.Ack(forged), ErrInvalidToken)
 		expect(t, f.Ack(Token{}), ErrInvalidToken)
 		expect(t, f.dead.Ack(first), ErrInvalidToken)
 
-		time.Sleep(lease - 1)
+		time.Sleep(lease - time.Nanosecond)
 		equal(t, f.Counts(), Counts{Leased: 1})
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		equal(t, f.Ack(first), ErrLeaseLost)
-		second := f.get(f, 1)[0].Token
+		second := f.get(f)[0].Token
 		equal(t, f.Ack(first), ErrLeaseLost)
 		expect(t, f.Ack(second), nil)
 		expect(t, f.Ack(second), ErrMessageGone)
@@ -175,11 +175,11 @@ func TestAnAttemptRepeatsWhileItsLeasesLast(t *testing.T) {
 			return got
 		}
 		first := retry()
-		time.Sleep(lease - 1)
+		time.Sleep(lease - time.Nanosecond)
 		again := retry()
 		equal(t, bodies(again), "a1 a2")
 		equal(t, again[1].Token, first[1].Token)
-		time.Sleep(lease - 1)
+		time.Sleep(lease - time.Nanosecond)
 		expect(t, f.Ack(first[0].Token), nil)
 		equal(t, bodies(retry()), "b1")
 	})
@@ -200,9 +200,9 @@ func TestARingOfDeadLetterQueuesComesToRest(t *testing.T) {
 	inBubble(t, Config{MaxDeliveries: 1, MoveOnReceive: true}, func(t *testing.T, f fixture) {
 		f.dead.Configure(Config{Lease: lease, MaxDeliveries: 1, MoveOnReceive: true, DeadLetters: f.Queue})
 		f.put("a")
-		expect(t, f.Release(f.get(f, 1)[0].Token), nil)
-		equal(t, bodies(f.get(f, 1)), "")
-		d := f.get(f.dead, 1)[0]
+		expect(t, f.Release(f.get(f)[0].Token), nil)
+		equal(t, bodies(f.get(f)), "")
+		d := f.get(f.dead)[0]
 		equal(t, d.Deliveries, 2)
 		equal(t, *d.Dead, DeadLetter{"q", ReasonMaxDeliveries, d.Dead.Description})
 	})
@@ -212,10 +212,10 @@ func TestWithoutADeadLetterQueueMessagesStay(t *testing.T) {
 	inBubble(t, Config{MaxDeliveries: 1}, func(t *testing.T, f fixture) {
 		expect(t, f.b.DeleteQueue("dead"), nil)
 		f.put("a")
-		d := f.get(f, 1)[0]
+		d := f.get(f)[0]
 		expect(t, f.DeadLetter(d.Token, "why", ""), ErrNoDeadLetterQueue)
 		expect(t, f.Release(d.Token), nil)
-		equal(t, bodies(f.get(f, 1)), "a")
+		equal(t, bodies(f.get(f)), "a")
 	})
 }
 

@@ -1,9 +1,6 @@
 package simulator
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // window remembers values for a while. It forgets as it is used, so it holds
 // no more than was put in during one span.
@@ -37,7 +34,6 @@ func (w *window[V]) put(key string, value V, now time.Time) {
 	if w.values == nil {
 		w.values = map[string]*memory[V]{}
 	}
-	key = strings.Clone(key) // it may be a slice of a whole request
 	m := &memory[V]{key, value, now}
 	w.values[key] = m
 	w.byAge = append(w.byAge, m)
