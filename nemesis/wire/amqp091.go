@@ -70,7 +70,9 @@ func (r *rabbitSession) read(way Way, s *stream) (bool, error) {
 	}
 	if way == ToBroker && !r.greeted {
 		var err error
-		r.greeted, err = passGreeting(s, rabbitGreeting)
+		if r.greeted, err = startsWith(data, rabbitGreeting); r.greeted {
+			s.pass(len(rabbitGreeting))
+		}
 		return r.greeted, err
 	}
 	message := &r.arriving[way]
@@ -165,17 +167,4 @@ func (r *rabbitSession) readBrokerMethod(s *stream, frame rabbitFrame) {
 		delete(r.channels, frame.channel())
 	}
 	s.pass(len(frame))
-}
-
-// passGreeting passes a protocol header once it is whole.
-func passGreeting(s *stream, greeting string) (bool, error) {
-	data := s.unread()
-	n := min(len(data), len(greeting))
-	if string(data[:n]) != greeting[:n] {
-		return false, errUnreadable
-	}
-	if n == len(greeting) {
-		s.pass(n)
-	}
-	return n == len(greeting), nil
 }

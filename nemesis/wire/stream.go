@@ -99,3 +99,13 @@ func (p Point) way() Way {
 	}
 	return ToClient
 }
+
+// startsWith reports whether data holds the whole greeting, and fails as soon
+// as it cannot.
+func startsWith(data []byte, greeting string) (bool, error) {
+	n := min(len(data), len(greeting))
+	if string(data[:n]) != greeting[:n] {
+		return false, errUnreadable
+	}
+	return n == len(greeting), nil
+}
