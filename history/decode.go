@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,213 +15,191 @@ import (
 	"github.com/go-faster/jx"
 )
 
-func decodeHeader(line []byte) (Header, error) {
-	// A newer version may have keys that this one does not know, so the version
-	// is judged first.
-	var id struct {
-		Format  string `json:"format"`
-		Version int    `json:"version"`
-	}
-	err := json.Unmarshal(line, &id)
-	const example = `{"format":%q,"version":%d}`
-	switch {
-	case err != nil:
-		return Header{}, fmt.Errorf("expected a header such as "+example+": %w", Format, Version, err)
-	case id.Format == "":
-		return Header{}, fmt.Errorf("expected a header such as "+example, Format, Version)
-	case !strings.EqualFold(id.Format, Format):
-		return Header{}, fmt.Errorf("the format is %.40q, not %q", id.Format, Format)
-	case id.Version < 1:
-		return Header{}, errors.New(`the header needs a "version", from 1`)
-	case id.Version > Version:
-		return Header{}, fmt.Errorf("this is %s version %d, but this release reads only up to version %d: upgrade Oncecheck",
-			Format, id.Version, Version)
-	}
-
-	var h Header
-	if err := decodeStrictly(line, &h); err != nil {
-		return Header{}, fmt.Errorf("in the header: %w", err)
-	}
-	h.Format, h.Guarantee = Format, Guarantee(strings.ToLower(string(h.Guarantee)))
-	for i, kind := range h.PlannedFaults {
-		h.PlannedFaults[i] = strings.ToLower(kind)
-	}
-	return h, h.validate()
-}
-
-// decodeStrictly serves the rare parts of a history, where speed is no concern.
-func decodeStrictly(data []byte, into any) error {
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.DisallowUnknownFields()
-	return d.Decode(into)
-}
-
 // eventDecoder decodes lines without allocating, once it has seen their names.
 // It refuses unknown and repeated keys: either could change a verdict unnoticed.
 type eventDecoder struct {
 	json  jx.Decoder
-	event *Event
-	seen  uint32 // a bit for each key of the line so far
-	err   error  // why a field was refused, without jx's wrapping
 	names [1024]string
 }
 
-const timeKey = 1 << 0
+// keySet has a bit for each key of an event.
+type keySet uint32
 
-var (
-	errInteger = errors.New("must be a whole number below 2^63, without a point or an exponent")
-	errString  = errors.New("must be a string")
-	errBool    = errors.New("must be true or false")
-)
+const timeKey keySet = 1 << 0
+
+// field returns a pointer to the field that key names, or nil.
+func (e *Event) field(key []byte) (any, keySet) {
+	switch string(key) {
+	case "t":
+		return &e.Time, timeKey
+	case "op":
+		return &e.Op, 1 << 1
+	case "is":
+		return &e.Phase, 1 << 2
+	case "client":
+		return &e.Client, 1 << 3
+	case "msg":
+		return &e.Msg, 1 << 4
+	case "attempt":
+		return &e.Attempt, 1 << 5
+	case "group":
+		return &e.Group, 1 << 6
+	case "seq":
+		return &e.Seq, 1 << 7
+	case "due":
+		return &e.Due, 1 << 8
+	case "label":
+		return &e.Label, 1 << 9
+	case "delivery":
+		return &e.Delivery, 1 << 10
+	case "since":
+		return &e.Since, 1 << 11
+	case "copy":
+		return &e.Copy, 1 << 12
+	case "count":
+		return &e.Count, 1 << 13
+	case "corrupt":
+		return &e.Corrupt, 1 << 14
+	case "dead":
+		return &e.Dead, 1 << 15
+	case "reason":
+		return &e.Reason, 1 << 16
+	case "remaining":
+		return &e.Remaining, 1 << 17
+	case "fault":
+		return &e.Fault, 1 << 18
+	case "error":
+		return &e.Error, 1 << 19
+	}
+	return nil, 0
+}
 
 // decode fills e, which must be zero.
 func (d *eventDecoder) decode(line []byte, e *Event) error {
-	d.event, d.seen, d.err = e, 0, nil
-	d.json.ResetBytes(line)
-	// Skip gives a bare EOF only if nothing but white space follows the object.
-	if d.json.ObjBytes(d.field) != nil || d.json.Skip() != io.EOF { //nolint:errorlint // see above
-		return d.explain(line)
-	}
-	if d.seen&timeKey == 0 {
-		return errors.New(`the event has no "t"`)
+	if !d.decodeCompact(line, e) {
+		*e = Event{}
+		if err := d.decodeAny(line, e); err != nil {
+			return err
+		}
 	}
 	return e.validate()
 }
 
-// explain says why line did not decode. The standard library has the clearer
-// words for bad syntax.
-func (d *eventDecoder) explain(line []byte) error {
-	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
-		return fmt.Errorf("invalid JSON: %w", err)
+func (d *eventDecoder) decodeAny(line []byte, e *Event) error {
+	var seen keySet
+	var refusal error // kept apart from jx's wrapping
+	d.json.ResetBytes(line)
+	err := d.json.ObjBytes(func(_ *jx.Decoder, key []byte) (err error) {
+		switch field, bit := e.field(key); {
+		case field == nil:
+			err = errors.New("is not a key of an event")
+		case seen&bit != 0:
+			err = errors.New("is given twice")
+		default:
+			seen |= bit
+			err = d.decodeValue(field, bit != timeKey)
+		}
+		if err != nil {
+			refusal = fmt.Errorf("%.40q %w", string(key), err)
+		}
+		return err
+	})
+	// Skip gives a bare EOF only if nothing but white space follows the object.
+	if err != nil || d.json.Skip() != io.EOF { //nolint:errorlint // see above
+		// The standard library has the clearer words for bad syntax.
+		if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
+			return fmt.Errorf("invalid JSON: %w", err)
+		}
+		return cmp.Or(refusal, errors.New("an event must be a JSON object"))
 	}
-	if d.err != nil {
-		return d.err
+	if seen&timeKey == 0 {
+		return errors.New(`the event has no "t"`)
 	}
-	return errors.New("an event must be a JSON object")
+	return nil
 }
 
-func (d *eventDecoder) field(_ *jx.Decoder, key []byte) (err error) {
-	e := d.event
-	var bit uint32
-	switch string(key) {
-	case "t":
-		bit = timeKey
-		if d.json.Next() == jx.Null {
-			err = errInteger
-		} else {
-			err = decodeInteger(d, &e.Time)
+func (d *eventDecoder) decodeValue(field any, optional bool) error {
+	if optional && d.json.Next() == jx.Null {
+		return d.json.Null()
+	}
+	switch field := field.(type) {
+	case **Fault:
+		return d.decodeFault(field)
+	case *bool:
+		value, err := d.json.Bool()
+		if err != nil {
+			return errors.New("must be true or false")
 		}
-	case "op":
-		bit, err = 1<<1, decodeWord(d, &e.Op, ops)
-	case "is":
-		bit, err = 1<<2, decodeWord(d, &e.Phase, phases)
-	case "client":
-		bit, err = 1<<3, d.decodeString(&e.Client)
-	case "msg":
-		bit, err = 1<<4, decodeInteger(d, &e.Msg)
-	case "attempt":
-		bit, err = 1<<5, decodeInteger(d, &e.Attempt)
-	case "group":
-		bit, err = 1<<6, d.decodeString(&e.Group)
-	case "seq":
-		bit, err = 1<<7, decodeInteger(d, &e.Seq)
-	case "due":
-		bit, err = 1<<8, decodeInteger(d, &e.Due)
-	case "label":
-		bit, err = 1<<9, d.decodeString(&e.Label)
-	case "delivery":
-		bit, err = 1<<10, decodeInteger(d, &e.Delivery)
-	case "since":
-		bit, err = 1<<11, decodeInteger(d, &e.Since)
-	case "copy":
-		bit, err = 1<<12, decodeInteger(d, &e.Copy)
-	case "count":
-		bit, err = 1<<13, decodeInteger(d, &e.Count)
-	case "corrupt":
-		bit, err = 1<<14, d.decodeBool(&e.Corrupt)
-	case "dead":
-		bit, err = 1<<15, d.decodeBool(&e.Dead)
-	case "reason":
-		bit, err = 1<<16, d.decodeString(&e.Reason)
-	case "remaining":
-		bit, err = 1<<17, decodeInteger(d, &e.Remaining)
-	case "fault":
-		bit, err = 1<<18, d.decodeFault(&e.Fault)
-	case "error":
-		bit, err = 1<<19, d.decodeString(&e.Error)
+		*field = value
+	case *string, *Op, *Phase:
+		content, err := d.json.StrBytes()
+		if err != nil || !d.setString(field, content) {
+			return errors.New("must be a string")
+		}
 	default:
-		err = errors.New("is not a key of an event")
-	}
-	if d.seen&bit != 0 {
-		err = errors.New("is given twice")
-	}
-	d.seen |= bit
-	if err != nil {
-		d.err = fmt.Errorf("%.40q %w", string(key), err)
-	}
-	return err
-}
-
-// nullOr accepts null in place of a value, as if the key were omitted.
-func (d *eventDecoder) nullOr(wrongType error) error {
-	if d.json.Null() != nil {
-		return wrongType
-	}
-	return nil
-}
-
-func decodeInteger[N int | int64 | time.Duration](d *eventDecoder, into *N) error {
-	if d.json.Next() != jx.Number {
-		return d.nullOr(errInteger)
-	}
-	before := d.json
-	n, err := d.json.Int64()
-	// jx misses some overflows, all of which wrap round to at least 2^60.
-	if err == nil && (n >= 1<<60 || n < 0) {
-		digits, _ := before.Raw()
-		n, err = strconv.ParseInt(string(digits), 10, 64)
-	}
-	if err != nil {
-		return errInteger
-	}
-	*into = N(n)
-	return nil
-}
-
-func (d *eventDecoder) decodeBool(into *bool) (err error) {
-	if d.json.Next() != jx.Bool {
-		return d.nullOr(errBool)
-	}
-	*into, err = d.json.Bool()
-	return err
-}
-
-// stringBytes returns a string's content, valid until the next line.
-func (d *eventDecoder) stringBytes() ([]byte, error) {
-	if d.json.Next() != jx.String {
-		return nil, d.nullOr(errString)
-	}
-	return d.json.StrBytes()
-}
-
-// decodeWord reads one of the known words, in any letter case. It keeps any
-// other for validation to refuse.
-func decodeWord[S ~string](d *eventDecoder, into *S, known []S) error {
-	word, err := d.stringBytes()
-	for _, k := range known {
-		if string(word) == string(k) {
-			*into = k
-			return err
+		// jx's own Int64 misses some overflows.
+		digits, _ := d.json.Raw()
+		n, err := strconv.ParseInt(string(digits), 10, 64)
+		if err != nil || !setInteger(field, n) {
+			return errors.New("must be a whole number below 2^63, without a point or an exponent")
 		}
 	}
-	*into = S(strings.ToLower(d.intern(word)))
-	return err
+	return nil
 }
 
-func (d *eventDecoder) decodeString(into *string) error {
-	content, err := d.stringBytes()
-	*into = d.intern(content)
-	return err
+func (d *eventDecoder) decodeFault(into **Fault) error {
+	var f Fault
+	raw, err := d.json.Raw()
+	if err == nil {
+		err = decodeStrictly(raw, &f)
+	}
+	if err != nil {
+		return fmt.Errorf("is invalid: %w", err)
+	}
+	f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
+	*into = &f
+	return nil
+}
+
+// setInteger reports whether field takes an integer.
+func setInteger(field any, n int64) bool {
+	switch field := field.(type) {
+	case *time.Duration:
+		*field = time.Duration(n)
+	case *int64:
+		*field = n
+	case *int:
+		*field = int(n)
+	default:
+		return false
+	}
+	return true
+}
+
+// setString reports whether field takes a string.
+func (d *eventDecoder) setString(field any, content []byte) bool {
+	switch field := field.(type) {
+	case *string:
+		*field = d.intern(content)
+	case *Op:
+		*field = word(content, ops)
+	case *Phase:
+		*field = word(content, phases)
+	default:
+		return false
+	}
+	return true
+}
+
+// word finds one of the known words, in any letter case. It keeps any other
+// for validation to refuse.
+func word[S ~string](content []byte, known []S) S {
+	for _, k := range known {
+		if len(content) == len(k) && content[0] == k[0] && string(content) == string(k) {
+			return k
+		}
+	}
+	return S(strings.ToLower(validString(content)))
 }
 
 // intern copies content out of the chunk. A short string seen lately is shared.
@@ -245,18 +224,4 @@ func validString(content []byte) string {
 		return string(content)
 	}
 	return string(bytes.Runes(content))
-}
-
-func (d *eventDecoder) decodeFault(into **Fault) error {
-	raw, err := d.json.Raw()
-	if err == nil {
-		err = decodeStrictly(raw, into)
-	}
-	if err != nil {
-		return fmt.Errorf("is invalid: %w", err)
-	}
-	if f := *into; f != nil {
-		f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
-	}
-	return nil
 }

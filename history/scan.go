@@ -15,7 +15,7 @@ import (
 // in order and hands them back to be filled again.
 
 const (
-	chunkSize = 128 << 10
+	chunkSize = 64 << 10
 	// Beyond maxDecoders the visitor is the bottleneck.
 	maxDecoders = 6
 )
