@@ -12,6 +12,7 @@ func brokers() []broker {
 	return []broker{
 		sqsBroker(),
 		rabbitMQBroker(),
+		serviceBusBroker(),
 	}
 }
 
