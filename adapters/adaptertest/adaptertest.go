@@ -84,7 +84,14 @@ func (s Suite) Run(t *testing.T, queues ...adapters.Queue) {
 						t.Fatalf("Resolve: %v", err)
 					}
 					f := &fixture{t: t, suite: s, queue: q, contract: contract}
-					s.judge(t, f.run(c.run), slices.IndexFunc(s.Deviations, excuses))
+					failure := f.run(c.run)
+					if i := slices.IndexFunc(s.Deviations, excuses); i >= 0 {
+						t.Logf("known deviation: %s: %v", s.Deviations[i].Reason, failure)
+						failure = s.Deviations[i].expect(failure)
+					}
+					if failure != nil {
+						t.Error(failure)
+					}
 				})
 			})
 		}
@@ -111,23 +118,15 @@ func (s Suite) resolveFor(c check, q adapters.Queue) (adapters.Queue, history.Co
 	return s.Adapter.Resolve(q)
 }
 
-// judge reports a check's result, given the index of its deviation or -1.
-func (s Suite) judge(t *testing.T, failure error, deviation int) {
-	t.Helper()
-	if deviation < 0 {
-		if failure != nil {
-			t.Error(failure)
-		}
-		return
-	}
-	switch d := s.Deviations[deviation]; {
+// expect returns an error unless a check has failed just as d says.
+func (d Deviation) expect(failure error) error {
+	switch {
 	case d.Symptom == "" || d.Reason == "":
-		t.Errorf("the deviation %+v needs a symptom and a reason", d)
+		return fmt.Errorf("the deviation %+v needs a symptom and a reason", d)
 	case failure == nil:
-		t.Errorf("passed, although the server is said to deviate: %s", d.Reason)
+		return fmt.Errorf("passed, although the server is said to deviate: %s", d.Reason)
 	case !strings.Contains(failure.Error(), d.Symptom):
-		t.Errorf("%v\nThat is not the known symptom, %q", failure, d.Symptom)
-	default:
-		t.Logf("known deviation: %s: %v", d.Reason, failure)
+		return fmt.Errorf("not the known symptom, %q: %w", d.Symptom, failure)
 	}
+	return nil
 }

@@ -108,11 +108,12 @@ func (f *fixture) addProducerProbes(probes map[string]probe, at adapters.Endpoin
 		p := f.producerAt(at)
 		p.send(f.messages(1)...)
 		probes[name] = func(ctx context.Context) error {
-			defer p.close()
+			defer p.drop()
 			return call(ctx, p)
 		}
 	}
 	add("Producer.Close", func(context.Context, producer) error { return nil })
+	add("Producer.Finish", func(ctx context.Context, p producer) error { return finishUnanswered(ctx, p.Producer) })
 	small := f.messages(1)
 	add("Send", func(ctx context.Context, p producer) error {
 		return wantUnanswered(ctx, f.contract.UnconfirmedSends, func() []error { return p.Send(ctx, small) })
@@ -146,7 +147,7 @@ func (f *fixture) addConsumerProbes(probes map[string]probe, at adapters.Endpoin
 		p.send(batch...)
 		held := c.hold(1)
 		probes[name] = func(ctx context.Context) error {
-			defer c.close()
+			defer c.drop()
 			return call(ctx, c, held)
 		}
 		return c
@@ -158,6 +159,9 @@ func (f *fixture) addConsumerProbes(probes map[string]probe, at adapters.Endpoin
 	}
 
 	first := add("Consumer.Close", func(context.Context, consumer, []adapters.Delivery) error { return nil })
+	add("Consumer.Finish", func(ctx context.Context, c consumer, _ []adapters.Delivery) error {
+		return finishUnanswered(ctx, c.Consumer)
+	})
 	add("Receive", func(ctx context.Context, c consumer, _ []adapters.Delivery) error {
 		for {
 			// Deliveries that were pushed before the stall come first.
@@ -187,6 +191,13 @@ func (f *fixture) addConsumerProbes(probes map[string]probe, at adapters.Endpoin
 			return c.(adapters.Rejecter).Reject(ctx, held)
 		})
 	}
+}
+
+func finishUnanswered(ctx context.Context, conn io.Closer) error {
+	if finisher, ok := conn.(adapters.Finisher); ok {
+		return wantError(finisher.Finish(ctx))
+	}
+	return nil
 }
 
 func wantError(err error) error {

@@ -10,16 +10,17 @@ import (
 )
 
 // producer and consumer wrap the adapter's, and fail the check on an error.
+// Their drop is Close alone, whereas close finishes a healthy connection first.
 type (
 	producer struct {
 		adapters.Producer
-		f     *fixture
-		close func()
+		f    *fixture
+		drop func()
 	}
 	consumer struct {
 		adapters.Consumer
-		f     *fixture
-		close func()
+		f    *fixture
+		drop func()
 	}
 )
 
@@ -42,6 +43,16 @@ func (f *fixture) consumerAt(at adapters.Endpoint, from adapters.Source) consume
 	c, err := f.suite.Adapter.Consumer(ctx, at, f.queue, from)
 	f.must("Consumer", err)
 	return consumer{c, f, f.closer(c)}
+}
+
+func (p producer) close() {
+	p.f.must("Finish", adapters.Finish(p.f.ctx(), p.Producer))
+	p.drop()
+}
+
+func (c consumer) close() {
+	c.f.must("Finish", adapters.Finish(c.f.ctx(), c.Consumer))
+	c.drop()
 }
 
 func (p producer) send(messages ...adapters.Message) {

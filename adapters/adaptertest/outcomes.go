@@ -56,7 +56,7 @@ func checkDroppedReply(f *fixture) {
 	r, at := f.relay()
 	p, sent, ctx := f.producerAt(at), f.messages(2), f.ctx()
 	p.send(sent[0])
-	r.dropReplies()
+	r.muted.Store(true)
 
 	results := make(chan []error, 1)
 	go func() {
@@ -110,8 +110,8 @@ func checkCloseFreesSockets(f *fixture) {
 	}
 
 	closeAdmin()
-	p.close()
-	c.close()
+	p.drop()
+	c.drop()
 	f.eventually(func() error {
 		if n := r.clients.Load(); n > 0 {
 			return fmt.Errorf("%d sockets are still open", n)

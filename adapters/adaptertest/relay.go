@@ -15,18 +15,14 @@ import (
 type relay struct {
 	// stalled stops all reading for good, so that senders' buffers fill up.
 	stalled atomic.Bool
+	// muted discards what the server sends, until the next cut.
+	muted atomic.Bool
 	// clients counts the connections that their client has not closed.
 	clients atomic.Int32
 	done    chan struct{}
 
 	mu    sync.Mutex
-	links []*link
-}
-
-type link struct {
-	client, server net.Conn
-	// muted discards what the server sends.
-	muted atomic.Bool
+	conns []net.Conn
 }
 
 func (f *fixture) newRelay() *relay {
@@ -75,12 +71,11 @@ func (r *relay) serve(client net.Conn, target string) {
 		return
 	}
 	defer server.Close()
-	l := &link{client: client, server: server}
-	if !r.add(l) {
+	if !r.add(client, server) {
 		return
 	}
 	go func() {
-		r.forward(client, server, &l.muted)
+		r.forward(client, server, &r.muted)
 		if half, ok := client.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
@@ -88,15 +83,15 @@ func (r *relay) serve(client net.Conn, target string) {
 	r.forward(server, client, new(atomic.Bool))
 }
 
-// add records a link, unless the relay has been shut down.
-func (r *relay) add(l *link) bool {
+// add records connections, unless the relay has been shut down.
+func (r *relay) add(conns ...net.Conn) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	select {
 	case <-r.done:
 		return false
 	default:
-		r.links = append(r.links, l)
+		r.conns = append(r.conns, conns...)
 		return true
 	}
 }
@@ -120,22 +115,15 @@ func (r *relay) forward(to io.Writer, from io.Reader, muted *atomic.Bool) {
 	}
 }
 
-func (r *relay) eachLink(do func(*link)) {
+// cut closes the open connections. New ones are healthy.
+func (r *relay) cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, l := range r.links {
-		do(l)
+	for _, conn := range r.conns {
+		_ = conn.Close()
 	}
-}
-
-// dropReplies and cut act on the open connections. New ones are healthy.
-func (r *relay) dropReplies() { r.eachLink(func(l *link) { l.muted.Store(true) }) }
-
-func (r *relay) cut() {
-	r.eachLink(func(l *link) {
-		_ = l.client.Close()
-		_ = l.server.Close()
-	})
+	r.conns = nil
+	r.muted.Store(false)
 }
 
 // shutDown cuts every connection, and each new one as it comes. It keeps the

@@ -108,29 +108,34 @@ func (c *connection) fail(reason error) {
 	_ = c.socket.Close()
 }
 
-// Close implements [io.Closer].
-func (c *connection) Close() error { return c.closeAfter(func() error { return nil }) }
+// Finish implements [adapters.Finisher]. The broker answers the closing of a
+// channel only after all that came before it.
+func (c *connection) Finish(ctx context.Context) error {
+	err := c.call(ctx, func() error {
+		if err := c.channel.Close(); err != nil {
+			return err
+		}
+		return c.amqp.Close()
+	})
+	if err == nil {
+		c.fail(net.ErrClosed)
+	}
+	return err
+}
 
-// closeAfter closes the connection. A healthy one gets a moment to run last and
-// to say goodbye, so that the broker acts on all that was written. The error
-// says that it may not have.
-func (c *connection) closeAfter(last func() error) error {
+// Close implements [io.Closer].
+func (c *connection) Close() error { return c.closeWith(c.Finish) }
+
+// closeWith closes the connection, after giving a healthy one a moment to
+// finish. The error says that the broker may have missed something.
+func (c *connection) closeWith(finish func(context.Context) error) error {
 	if c.lost() != nil {
 		return nil
 	}
 	defer c.fail(net.ErrClosed)
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
-	err := c.call(ctx, func() error {
-		if err := last(); err != nil {
-			return err
-		}
-		if err := c.channel.Close(); err != nil {
-			return err
-		}
-		return c.amqp.Close()
-	})
-	if err != nil {
+	if err := finish(ctx); err != nil {
 		return fmt.Errorf("close in good order: %w", err)
 	}
 	return nil

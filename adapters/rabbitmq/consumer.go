@@ -29,8 +29,8 @@ type consumer struct {
 	unsettled []uint64
 }
 
-// Consumer implements [adapters.Adapter]. The result is an [adapters.Stopper]
-// and an [adapters.Rejecter].
+// Consumer implements [adapters.Adapter]. The result is an [adapters.Stopper],
+// an [adapters.Rejecter] and an [adapters.Finisher].
 func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
 	c := &consumer{source: from, autoAck: q.AutoAck}
 	var pushed <-chan amqp.Delivery
@@ -85,8 +85,11 @@ func (c *consumer) Receive(ctx context.Context, limit int, wait time.Duration) (
 				return deliveries, nil
 			}
 		}
-		if ended != nil || waited {
+		if ended != nil {
 			return nil, ended
+		}
+		if waited {
+			return nil, c.lost()
 		}
 		select {
 		case <-c.inbox.changed:
@@ -146,9 +149,18 @@ func (c *consumer) cancel() error {
 	return c.lost()
 }
 
+// Finish implements [adapters.Finisher]. It cancels first, because a channel
+// holds acknowledgements back from a busy quorum queue until then.
+func (c *consumer) Finish(ctx context.Context) error {
+	if err := c.call(ctx, c.cancel); err != nil {
+		return err
+	}
+	return c.connection.Finish(ctx)
+}
+
 // Close reports it if automatically acknowledged messages go down with it.
 func (c *consumer) Close() error {
-	err := c.closeAfter(c.cancel)
+	err := c.closeWith(c.Finish)
 	if n := len(c.inbox.take(math.MaxInt)); n > 0 && c.autoAck {
 		return errors.Join(err, fmt.Errorf("closed with %d automatically acknowledged messages unread", n))
 	}

@@ -23,7 +23,7 @@ type producer struct {
 	returns  chan amqp.Return
 }
 
-// Producer implements [adapters.Adapter].
+// Producer implements [adapters.Adapter]. The result is an [adapters.Finisher].
 func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
 	p := &producer{queue: QueueName(q, adapters.MainQueue), mode: amqp.Persistent, confirms: !q.NoConfirms}
 	if q.Transient {
