@@ -140,7 +140,6 @@ distribution.listener.interface = 127.0.0.1
 default_user = %s
 default_pass = %s
 log.console = true
-log.console.use_colors = false
 log.file = false
 `
 
@@ -174,10 +173,10 @@ func (c rabbitMQCluster) newNode(l *launch, name string) (member, error) {
 		fmt.Sprint("RABBITMQ_DIST_PORT=", peers.Port()),
 		fmt.Sprint("ERL_EPMD_PORT=", mapper.Port()),
 		"ERL_AFLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-		// The two files that do not exist keep the system's own from being read.
+		// These three do not exist, and keep the system's own from being read.
 		"RABBITMQ_CONF_ENV_FILE="+in("rabbitmq-env.conf"),
 		"RABBITMQ_ADVANCED_CONFIG_FILE="+in("advanced.config"),
-		"RABBITMQ_CONFIG_FILES="+in("rabbitmq.conf"),
+		"RABBITMQ_CONFIG_FILES="+in("conf.d"),
 		"RABBITMQ_CONFIG_FILE="+in("rabbitmq.conf"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE="+in("enabled_plugins"),
 		"RABBITMQ_MNESIA_BASE="+in("data"),
