@@ -98,3 +98,15 @@ func (o overrides) applyTo(s *scenario.Scenario) {
 	s.Server.Name = cmp.Or(o.server, s.Server.Name)
 	s.Server.Image = cmp.Or(o.image, s.Server.Image)
 }
+
+const (
+	maxSeeds    = 100_000
+	maxParallel = 256
+)
+
+func checkCount(flag string, value, most int) error {
+	if value < 1 || value > most {
+		return usagef("--%s takes 1 to %d, not %d", flag, most, value)
+	}
+	return nil
+}

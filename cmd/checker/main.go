@@ -38,7 +38,7 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not r
 	begun := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	root.AddCommand(
-		runCommand(out), checkCommand(out), replayCommand(out), suiteCommand(out),
+		runCommand(out), checkCommand(out), replayCommand(out), shrinkCommand(out), suiteCommand(out),
 		listCommand(out), initCommand(out), doctorCommand(out), versionCommand(out),
 	)
 

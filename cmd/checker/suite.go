@@ -16,11 +16,6 @@ import (
 	"github.com/oncecheck/oncecheck/results"
 )
 
-const (
-	maxSeeds    = 100_000
-	maxParallel = 256
-)
-
 func suiteCommand(out *console) *cobra.Command {
 	var (
 		changes overrides
@@ -39,8 +34,8 @@ not be made or was inconclusive.`,
 		Example:           "  checker suite 'sqs-*' --runtime builtin\n  checker suite rabbitmq-quorum my-scenario.yaml --seeds 10",
 		ValidArgsFunction: cobra.FixedCompletions(scenario.Names(), cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if s.Seeds < 1 || s.Seeds > maxSeeds || s.Parallel < 1 || s.Parallel > maxParallel {
-				return usagef("--seeds takes 1 to %d, and --parallel 1 to %d", maxSeeds, maxParallel)
+			if err := cmp.Or(checkCount("seeds", s.Seeds, maxSeeds), checkCount("parallel", s.Parallel, maxParallel)); err != nil {
+				return err
 			}
 			if s.Where.Endpoint != "" {
 				s.Where.Runtime = cmp.Or(s.Where.Runtime, servers.External)

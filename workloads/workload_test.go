@@ -1,0 +1,208 @@
+package workloads_test
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/adapters/sqs"
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/workloads"
+)
+
+const messages = 20
+
+// rig is a workload on the simulator that sends a few messages.
+type rig struct {
+	*workloads.Workload
+	t        *testing.T
+	at       adapters.Endpoint
+	recorder *history.Recorder
+	file     string
+}
+
+func newRig(t *testing.T, consumers workloads.Consumers) *rig {
+	t.Helper()
+	adapter := sqs.Adapter{}
+	queue, contract, err := adapter.Resolve(adapters.Queue{Name: "workload-test", Lease: time.Second})
+	must(t, err)
+	r := &rig{t: t, file: filepath.Join(t.TempDir(), "history.jsonl")}
+	r.at = serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
+	admin, err := adapter.Admin(t.Context(), r.at, queue)
+	must(t, err)
+	defer admin.Close()
+	must(t, admin.Create(t.Context()))
+	r.recorder, err = history.Create(r.file, history.Header{Contract: contract, RecordsProcessing: true})
+	must(t, err)
+	consumers.Timeout = time.Minute
+	r.Workload = &workloads.Workload{
+		Run: "run2345678", Adapter: adapter, Queue: queue, Contract: contract, Recorder: r.recorder, Consumers: consumers,
+		Producers: workloads.Producers{Count: 2, Messages: messages, Batch: 10, Size: 64, Timeout: time.Minute},
+	}
+	return r
+}
+
+func (r *rig) start() {
+	endpoints := map[string]adapters.Endpoint{}
+	for _, name := range slices.Concat(r.Producers.Names(), r.Consumers.Names()) {
+		endpoints[name] = r.at
+	}
+	r.Start(r.t.Context(), endpoints)
+	r.await(func(p workloads.Progress) bool { return p.Sent == messages })
+}
+
+func (r *rig) await(reached func(workloads.Progress) bool) {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !reached(r.Progress()); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.t.Fatalf("stopped at %+v", r.Progress())
+		}
+	}
+}
+
+// judge drains and checks the history.
+func (r *rig) judge(whole func(context.Context) error) checkers.Result {
+	r.t.Helper()
+	r.Drain(r.t.Context(), []adapters.Endpoint{r.at}, whole, time.Second)
+	r.recorder.Record(history.Event{Op: history.End, Phase: history.OK})
+	must(r.t, r.recorder.Close())
+	source, err := history.Open(r.file)
+	must(r.t, err)
+	result, err := checkers.Check(source, checkers.Options{})
+	must(r.t, err)
+	return result
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// meddler is an adapter whose receives and reports of what is left are replaced.
+type meddler struct {
+	adapters.Adapter
+	deaf    bool
+	backlog adapters.Backlog
+}
+
+type deafConsumer struct{ adapters.Consumer }
+
+func (deafConsumer) Receive(_ context.Context, _ int, wait time.Duration) ([]adapters.Delivery, error) {
+	time.Sleep(wait)
+	return nil, nil
+}
+
+type fixedAdmin struct {
+	adapters.Admin
+	backlog adapters.Backlog
+}
+
+func (a fixedAdmin) Backlog(context.Context) (adapters.Backlog, error) { return a.backlog, nil }
+
+func (m meddler) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
+	consumer, err := m.Adapter.Consumer(ctx, at, q, from)
+	if m.deaf {
+		consumer = deafConsumer{consumer}
+	}
+	return consumer, err
+}
+
+func (m meddler) Admin(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
+	admin, err := m.Adapter.Admin(ctx, at, q)
+	return fixedAdmin{admin, m.backlog}, err
+}
+
+func TestDrainWaitsOutALeaseThatNobodyKnowsOf(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, workloads.Consumers{})
+	r.start()
+	r.Stop()
+	stranger, err := r.Adapter.Consumer(t.Context(), r.at, r.Queue, adapters.MainQueue)
+	must(t, err)
+	defer stranger.Close()
+	if hidden, err := stranger.Receive(t.Context(), 10, time.Second); len(hidden) == 0 {
+		t.Fatalf("nothing was leased: %v", err)
+	}
+	// The broker's own count, which could trail, must not be what saves the drain.
+	r.Adapter = meddler{Adapter: r.Adapter}
+	if result := r.judge(nil); result.Verdict != checkers.Pass || result.Counts.Delivered != messages {
+		t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
+	}
+}
+
+func TestDrainWithoutProofIsInconclusive(t *testing.T) {
+	t.Parallel()
+	for want, test := range map[string]struct {
+		meddler meddler
+		whole   func(context.Context) error
+	}{
+		"the sentinel did not come back": {meddler: meddler{deaf: true}},
+		"still counts 1 consumers":       {meddler: meddler{backlog: adapters.Backlog{Consumers: 1}}},
+		"still split":                    {whole: func(context.Context) error { return errors.New("still split") }},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, workloads.Consumers{})
+			r.start()
+			r.Stop()
+			test.meddler.Adapter = r.Adapter
+			r.Adapter = test.meddler
+			result := r.judge(test.whole)
+			if result.Verdict != checkers.Inconclusive || result.Counts.Lost > 0 || !strings.Contains(strings.Join(result.Reasons, " "), want) {
+				t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
+			}
+		})
+	}
+}
+
+func TestCrashAbandonsTheWorkInHand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, workloads.Consumers{Count: 1, Batch: 1, Processing: time.Hour, Ack: workloads.AckBefore})
+	r.start()
+	r.await(func(p workloads.Progress) bool { return p.Delivered == 1 })
+	admin, err := r.Adapter.Admin(t.Context(), r.at, r.Queue)
+	must(t, err)
+	defer admin.Close()
+	r.await(func(workloads.Progress) bool {
+		backlog, _ := admin.Backlog(t.Context())
+		return backlog.Messages == messages-1
+	})
+
+	restart := r.Crash("c1")
+	stopped := make(chan struct{})
+	go func() {
+		r.Stop()
+		close(stopped)
+	}()
+	time.Sleep(time.Second)
+	if !restart() {
+		t.Error("the crash reports that it hit nothing")
+	}
+	<-stopped
+	if result := r.judge(nil); result.Counts.Lost != 1 || result.Findings[0].Cause != checkers.CauseAckBeforeProcessing {
+		t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
+	}
+}
+
+func TestExtendingKeepsASlowBatchFromComingAgain(t *testing.T) {
+	t.Parallel()
+	for _, extend := range []bool{false, true} {
+		r := newRig(t, workloads.Consumers{Count: 3, Batch: 10, Processing: 150 * time.Millisecond, Ack: workloads.AckAfter, Extend: extend})
+		r.start()
+		r.await(func(p workloads.Progress) bool { return p.Delivered > messages || (extend && p.Delivered == messages) })
+		r.Stop()
+		if result := r.judge(nil); result.Verdict != checkers.Pass || (result.Counts.Duplicated == 0) != extend {
+			t.Errorf("extend %v: %v with %+v", extend, result.Verdict, result.Counts)
+		}
+	}
+}
