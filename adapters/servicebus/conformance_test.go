@@ -7,14 +7,7 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/adaptertest"
 	"github.com/oncecheck/oncecheck/adapters/servicebus"
-	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
 )
-
-func startSimulator(t testing.TB, bugs ...string) adapters.Endpoint {
-	spec := servers.Spec{Broker: "servicebus", Runtime: servers.Builtin, Bugs: bugs}
-	return serverstest.Start(t, spec).Nodes()[0].Endpoint()
-}
 
 func TestConformanceOnSimulator(t *testing.T) {
 	t.Parallel()

@@ -42,7 +42,8 @@ func wireError(err error) *amqp10.Error {
 	case errors.Is(err, amqp10.ErrMalformed):
 		condition = decodeError
 	case errors.Is(err, simulator.ErrNoQueue):
-		condition = notFound
+		// The JavaScript SDK goes by this wording.
+		return &amqp10.Error{Condition: notFound, Description: "The messaging entity at this address could not be found."}
 	case errors.Is(err, simulator.ErrLeaseLost), errors.Is(err, simulator.ErrInvalidToken):
 		condition = messageLockLost
 	case errors.Is(err, simulator.ErrSessionLost):
