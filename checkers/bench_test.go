@@ -1,7 +1,7 @@
 package checkers_test
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"os"
@@ -88,25 +88,30 @@ func storeAs(b *testing.B, format string, src synthetic) func() history.Source {
 	}
 }
 
-// timeBaseline times the decoding of a history's events from plain JSON Lines.
+// timeBaseline returns how long encoding/json would take to decode a history's
+// events from JSON Lines. It times the first half a million, from memory; both
+// shortcuts favour the baseline.
 func timeBaseline(b *testing.B, src history.Source) (took time.Duration, events int) {
-	path := filepath.Join(b.TempDir(), "baseline.jsonl")
-	writeJSON(b, path, src)
-	file, err := os.Open(path)
-	must(b, err)
-	defer file.Close()
+	const sample = 500_000
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	must(b, src.Scan(func(batch []history.Event) error {
+		for i := range batch {
+			if events++; events <= sample {
+				must(b, encoder.Encode(&batch[i]))
+			}
+		}
+		return nil
+	}))
 
 	began := time.Now()
-	lines := bufio.NewScanner(file)
-	lines.Scan() // the header
-	for ; lines.Scan(); events++ {
+	for line := range bytes.Lines(text.Bytes()) {
 		var e history.Event
-		if err := json.Unmarshal(lines.Bytes(), &e); err != nil {
+		if err := json.Unmarshal(line, &e); err != nil {
 			b.Fatal(err)
 		}
 	}
-	must(b, lines.Err())
-	return time.Since(began), events
+	return time.Since(began) / time.Duration(min(events, sample)) * time.Duration(events), events
 }
 
 func measure(b *testing.B, open func() history.Source, events, duplicates int) {

@@ -2,6 +2,8 @@ package checkers
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/oncecheck/oncecheck/history"
@@ -34,9 +36,7 @@ func (d *drain) record(e *history.Event, is outcome) error {
 	}
 	client := e.Client
 	if client == "" && len(d.open) == 1 {
-		for client = range d.open {
-			break
-		}
+		client = slices.Collect(maps.Keys(d.open))[0]
 	}
 	start, ok := d.open[client]
 	if !ok {

@@ -6,7 +6,7 @@ import (
 )
 
 // held is a message that c1 has processed, under a lease that began at 99 ms or later.
-const held = sent + "100 c1 deliver 1; 101 c1 process 1; "
+const held = sent + "100 c1 deliver 1 id=1; 101 c1 process 1; "
 
 func TestTimedLeases(t *testing.T) {
 	finalOnly := under(contract{Lease: 2 * time.Second, FinalAck: true})
@@ -38,6 +38,8 @@ func TestTimedLeases(t *testing.T) {
 		{"extended", strict, held + "1000-1001 c1 extend 1; 2200 c2 take 1", "fail early-redelivery"},
 		{"extension ran out", strict, held + "1000-1500 c1 extend 1; 3000 c2 take 1", "pass lease-expired"},
 		{"extension unknown", strict, held + "1000-1001 c1 extend 1 unknown; 2200 c2 take 1", "pass lease-expired"},
+		{"extensions overlap", strict, held + "200-1100 c1 extend 1 id=1; 1000-1200 c1 extend 1 id=1 fail; 2200 c2 take 1", "pass lease-expired"},
+		{"releases overlap", strict, held + "110-130 c1 release 1 id=1; 115-120 c1 release 1 id=1 fail; 140 c2 take 1", "pass returned"},
 		{"extension too late", strict, held + "1000-2150 c1 extend 1; 2200 c2 take 1", "pass lease-expired"},
 		{"released", strict, held + "110-120 c1 release 1; 110 c2 take 1", "pass returned"},
 		{"release unknown", strict, held + "110-120 c1 release 1 unknown; 130 c2 take 1", "pass returned"},
@@ -83,7 +85,10 @@ func TestResends(t *testing.T) {
 	exclusive := under(contract{Lease: 2 * time.Second, ExclusiveLease: true, FinalAck: true})
 	deduplicating := locking
 	deduplicating.Contract.DeduplicationWindow = 10 * time.Second
+	transient := strict
+	transient.Contract.Transient = true
 	checkExamples(t, []example{
+		{"forgotten in a restart", transient, resent + both + "; 2-3 * fault restart", "pass producer-resend"},
 		{"two attempts", exclusive, resent + both, "pass producer-resend"},
 		{"not deduplicated", strict, resent + both, "fail not-deduplicated"},
 		{"beyond the window", strict, "1-2 p send 1 unknown; 11000-11001 p send 1; 10 c take 1 attempt=1; 12000 c take 1 attempt=2", "pass producer-resend"},

@@ -20,7 +20,8 @@ type faults struct {
 	// everyone holds the faults that name no clients. Of those, server holds the
 	// ones that can do more than slow traffic down.
 	everyone, server faultSet
-	any, restarts    faultSet
+	// ofAnyKind holds all of them, and restarts those that end the server's process.
+	ofAnyKind, restarts faultSet
 
 	// senders and receivers stand in for the clients of a fault that names none.
 	senders, receivers recoverer
@@ -135,7 +136,7 @@ func (l *ledger) progress(c *client, class *recoverer) {
 // finish sorts the faults into sets, once it is known when each ended.
 func (fs *faults) finish(cs *clients) {
 	for _, f := range fs.all {
-		fs.any.add(f)
+		fs.ofAnyKind.add(f)
 		for _, name := range f.Clients {
 			cs.named(name).faults.add(f)
 		}

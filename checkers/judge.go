@@ -22,6 +22,8 @@ type judge struct {
 	counts  Counts
 	tallies map[Cause]*tally
 	resent  int
+	// screens is indexed by group.
+	screens []groupScreen
 	// missing lists the messages whose fate is decided by counting.
 	missing column[ref]
 	// byCount says that some were called lost only because there are too many.
@@ -56,6 +58,7 @@ type evidence struct {
 
 func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
 	j := &judge{ledger: l, guarantee: guarantee, subject: subject, gap: l.drainGap(), tallies: map[Cause]*tally{}}
+	j.screens = make([]groupScreen, len(l.groups)+1)
 	for r := ref(1); r <= l.messages.last; r++ {
 		j.judgeMessage(r)
 	}
@@ -108,7 +111,7 @@ func (j *judge) origin(d *delivery) *attempt {
 	switch {
 	case len(j.sends) == 0:
 		return nil
-	case d.attempt == 0:
+	case d.attempt == 0, d.attempt == j.sends[0].number:
 		return &j.sends[0]
 	default:
 		return j.sends.numbered(d.attempt)
@@ -151,6 +154,7 @@ func (j *judge) judgeMessage(r ref) {
 			j.counts.Recovered++
 		}
 	}
+	j.screenOrder(m)
 	if len(j.live) > 1 {
 		j.judgeDuplicates()
 	}

@@ -65,9 +65,8 @@ func (l *ledger) leaseEnd(row ref, released time.Duration) time.Duration {
 
 // isConfirmed says that the broker accepted a delivery's ack while its lease
 // surely held.
-func (l *ledger) isConfirmed(row ref, released time.Duration) bool {
-	d := l.deliveries.at(row)
-	return l.ackAnswered(d) && d.ackTime < l.leaseEnd(row, released)
+func (l *ledger) isConfirmed(d *delivery, leaseEnd time.Duration) bool {
+	return l.ackAnswered(d) && d.ackTime < leaseEnd
 }
 
 // releases tells when any release of a message can have ended a given lease.

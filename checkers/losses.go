@@ -59,10 +59,10 @@ func (j *judge) takenUnseen() int {
 // surelyRemoved says that the message in hand cannot be among those that the
 // broker still holds: its only copy was acknowledged.
 func (j *judge) surelyRemoved(last trace) bool {
-	if last.delivery == 0 || len(j.sends)-j.sends.count(failed) > 1 {
+	if last.delivery == 0 || j.contract.HiddenResend || len(j.sends)-j.sends.count(failed) > 1 {
 		return false
 	}
-	return j.contract.AutoAck || j.isConfirmed(last.delivery, never)
+	return j.contract.AutoAck || j.isConfirmed(j.deliveries.at(last.delivery), j.leaseEnd(last.delivery, never))
 }
 
 // judgeMissingByCount shares out the missing messages that cannot be told
@@ -123,7 +123,7 @@ func (j *judge) lossCause(last trace) Cause {
 		return CauseAutoAck
 	case unconfirmed:
 		return CauseUnconfirmedSend
-	case c.MaxDeliveries > 0 && !c.DeadLetters && j.faults.any.first(sent, never) != nil:
+	case c.MaxDeliveries > 0 && !c.DeadLetters && j.faults.ofAnyKind.first(sent, never) != nil:
 		return CauseDeliveryLimit
 	default:
 		return CauseUnexplainedLoss

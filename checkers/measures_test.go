@@ -30,6 +30,20 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
+func TestAFaultsEndCompletesIt(t *testing.T) {
+	t.Parallel()
+	src := parse(subscribing, held+"102-104 c8 fault cut; 105 c2 take 1; 200-300 c1 receive; 400-500 c8 receive")
+	for i, e := range src.Events {
+		if e.Op == history.Inject && e.Phase == history.OK {
+			src.Events[i].Fault = &history.Fault{ID: e.Fault.ID, Clients: []string{"c1"}, Hits: 3, Hit: map[string]int{"c1": 3, "c8": 0}}
+		}
+	}
+	r := check(t, src, "")
+	if f := r.Faults[0]; digest(r) != "pass connection-ended" || f.Kind != "cut" || f.Hits != 3 || *f.Recovery != 196*ms {
+		t.Errorf("got %s, %+v", digest(r), f)
+	}
+}
+
 func TestOutages(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{

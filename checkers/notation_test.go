@@ -27,7 +27,7 @@ const ms = time.Millisecond
 // within 1 ms. A complete drain at 90 s and an end are added if the text has
 // none; the lines "no drain" and "no end" prevent that.
 func parse(head history.Header, text string) history.Memory {
-	if !regexp.MustCompile(`(\d \w+|no) drain`).MatchString(text) {
+	if !regexp.MustCompile(`(\d [\w*]+|no) drain`).MatchString(text) {
 		text += "; 90000-91000 drain drain"
 	}
 	if !strings.Contains(text, " end") {

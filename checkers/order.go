@@ -42,17 +42,39 @@ func (j *judge) passageOf(r ref) (p passage, judged bool) {
 	return p, p.delivery != 0
 }
 
+// groupScreen spares a group that is plainly in order the full search.
+type groupScreen struct {
+	// latest is the latest time before which one of the messages so far cannot
+	// have been first handed out.
+	latest  time.Duration
+	suspect bool
+}
+
+// screenOrder looks at the message in hand. Messages come in the order of their
+// sends, unless a delivery mentioned one first; so one that overtook another
+// was seen either before its own send or before an earlier one was handed out.
+func (j *judge) screenOrder(m *message) {
+	if m.group == 0 || len(j.live) == 0 {
+		return
+	}
+	g, first := &j.screens[m.group], j.deliveries.at(j.live[0])
+	if first.seen < g.latest || j.deliveries.at(j.rows[0]).seen <= j.sends[0].start {
+		g.suspect = true
+	}
+	g.latest = max(g.latest, first.since)
+}
+
 // judgeOrder flags each message that another of its group overtook: one whose
 // send began after this one's had been acknowledged, and which was seen before
 // this one can have been handed out.
 func (j *judge) judgeOrder() {
-	if len(j.groups) == 0 || j.contract.UnconfirmedSends {
+	if j.contract.UnconfirmedSends || !slices.ContainsFunc(j.screens, func(g groupScreen) bool { return g.suspect }) {
 		return
 	}
 	// A counting sort by group: bounds[g] becomes the end of group g.
 	bounds := make([]uint32, len(j.groups)+2)
 	for r := ref(1); r <= j.messages.last; r++ {
-		if m := j.messages.at(r); m.isGrouped() {
+		if m := j.messages.at(r); j.inSuspectGroup(m) {
 			bounds[m.group+1]++
 		}
 	}
@@ -62,7 +84,7 @@ func (j *judge) judgeOrder() {
 	}
 	members := make([]ref, bounds[len(bounds)-1])
 	for r := ref(1); r <= j.messages.last; r++ {
-		if m := j.messages.at(r); m.isGrouped() {
+		if m := j.messages.at(r); j.inSuspectGroup(m) {
 			members[bounds[m.group]] = r
 			bounds[m.group]++
 		}
@@ -73,7 +95,9 @@ func (j *judge) judgeOrder() {
 	}
 }
 
-func (m *message) isGrouped() bool { return m.group != 0 && !m.flags.has(isSentinel) }
+func (j *judge) inSuspectGroup(m *message) bool {
+	return j.screens[m.group].suspect && !m.flags.has(isSentinel)
+}
 
 // contender is a message that may have overtaken others.
 type contender struct {

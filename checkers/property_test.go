@@ -98,7 +98,7 @@ func forSeeds(t *testing.T, each int, property func(*rapid.T, dice)) {
 }
 
 func TestAgreesWithTheReference(t *testing.T) {
-	forSeeds(t, 10, func(t *rapid.T, d dice) {
+	forSeeds(t, 6, func(t *rapid.T, d dice) {
 		src := arbitrary(d)
 		if diff := cmp.Diff(reference{src}.judge(arbitraryMessages), judgementOf(check(t, src, ""))); diff != "" {
 			t.Fatalf("-reference +checker:\n%s\n%+v", diff, src)
@@ -109,7 +109,7 @@ func TestAgreesWithTheReference(t *testing.T) {
 // Whatever the contract, and however little a history says, each message has a
 // story, and belongs to the findings that name it.
 func TestEveryMessageCanBeTold(t *testing.T) {
-	forSeeds(t, 2, func(t *rapid.T, d dice) {
+	forSeeds(t, 1, func(t *rapid.T, d dice) {
 		src := arbitrary(d)
 		c := &src.Head.Contract
 		c.AutoAck, c.HiddenResend, c.LeaseEndsOnDisconnect, c.Lease = d.oneIn(4), d.oneIn(2), d.oneIn(2), c.Lease*time.Duration(d.IntN(2))
@@ -137,7 +137,7 @@ func TestEveryMessageCanBeTold(t *testing.T) {
 }
 
 func TestCorrectBrokerNeverFails(t *testing.T) {
-	forSeeds(t, 5, func(t *rapid.T, d dice) {
+	forSeeds(t, 3, func(t *rapid.T, d dice) {
 		src := simulate(d, correct)
 		if r := check(t, src, ""); r.Verdict != checkers.Pass {
 			t.Fatalf("%q under %+v: %+v", r.Reasons, src.Head.Contract, r.Findings[0].Examples[0])

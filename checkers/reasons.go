@@ -83,7 +83,7 @@ func (j *judge) result(findings []Finding) Result {
 	doubts := append(j.doubts(), undecided...)
 	switch {
 	case len(failures) > 0:
-		r.Verdict, r.Reasons = Fail, append(failures, doubts...)
+		r.Verdict, r.Reasons = Fail, slices.Concat(failures, doubts)
 	case len(doubts) > 0:
 		r.Verdict, r.Reasons = Inconclusive, doubts
 	default:

@@ -34,7 +34,7 @@ func (j *judge) judgeRedeliveries(rows []ref, from attempts, twice bool) {
 	for i, row := range rows {
 		d := j.deliveries.at(row)
 		h := hold{row: row, seen: d.seen, end: j.leaseEnd(row, j.releases.first(d.since)), longest: int32(i)}
-		h.confirmed = j.ackAnswered(d) && d.ackTime < h.end
+		h.confirmed = j.isConfirmed(d, h.end)
 		if i > 0 && j.holds[j.holds[i-1].longest].end > h.end {
 			h.longest = j.holds[i-1].longest
 		}

@@ -20,10 +20,10 @@ type chronicle struct {
 	id    int64
 	label string
 	// deadReason is the broker's reason for dead-lettering it.
-	deadReason  string
-	first, last []*operation
-	omitted     int
-	open        map[operationKey]*operation
+	deadReason string
+	operations []*operation
+	omitted    int
+	open       map[operationKey]*operation
 }
 
 // operation is an instant, or a start together with its end.
@@ -61,26 +61,28 @@ func (c *chronicle) add(e *history.Event) {
 		}
 		return
 	}
-	op := &operation{event: *e, end: e.Time}
+	op := c.nextOperation()
+	*op = operation{event: *e, end: e.Time}
 	if !instant {
 		op.outcome = history.Start
 		c.open[key] = op
 	}
-	if len(c.first) < firstSteps {
-		c.first = append(c.first, op)
-		return
-	}
-	if len(c.last) == lastSteps {
-		if gone := keyOfOperation(&c.last[0].event); c.open[gone] == c.last[0] {
-			delete(c.open, gone)
-		}
-		c.last = slices.Delete(c.last, 0, 1)
-		c.omitted++
-	}
-	c.last = append(c.last, op)
 }
 
-func (c *chronicle) operations() []*operation { return slices.Concat(c.first, c.last) }
+// nextOperation makes room for a step, if need be in place of an older one.
+func (c *chronicle) nextOperation() *operation {
+	if len(c.operations) < firstSteps+lastSteps {
+		c.operations = append(c.operations, new(operation))
+		return c.operations[len(c.operations)-1]
+	}
+	op := c.operations[firstSteps]
+	if key := keyOfOperation(&op.event); c.open[key] == op {
+		delete(c.open, key)
+	}
+	c.operations = append(slices.Delete(c.operations, firstSteps, firstSteps+1), op)
+	c.omitted++
+	return op
+}
 
 func (op *operation) step() Step {
 	e := &op.event

@@ -35,7 +35,6 @@ func newNarrator(src history.Source, l *ledger, examples []evidence) (*narrator,
 		return n, nil
 	}
 	byID := map[int64]*chronicle{}
-	// awaited is how many events there are to find, or less than zero if that is not known.
 	awaited, known := 0, !l.idsAlone
 	for id, r := range l.messageIDs.all() {
 		if r > highest || n.chronicles[r] == nil {
@@ -55,7 +54,8 @@ func newNarrator(src history.Source, l *ledger, examples []evidence) (*narrator,
 	return n, nil
 }
 
-// collect reads the events of the chronicles, and stops once it has them all.
+// collect reads the events of the chronicles. It stops early once it has the
+// number awaited, unless that is negative.
 func (n *narrator) collect(src history.Source, byID map[int64]*chronicle, awaited int) error {
 	ids := slices.Sorted(maps.Keys(byID))
 	byDelivery := map[int64]*chronicle{}
@@ -105,17 +105,16 @@ func (n *narrator) story(ev evidence) Story {
 	}
 	t := &telling{narrator: n, evidence: ev, sends: n.attemptsOf(n.messages.at(ev.message), nil), named: map[int]bool{}}
 	s := Story{Message: c.name(), Summary: upperFirst(strings.Join(t.clauses(), "; ")) + ".", Steps: []Step{}, Omitted: c.omitted}
-	operations := c.operations()
-	for _, op := range operations {
+	for _, op := range c.operations {
 		s.Steps = append(s.Steps, op.step())
 	}
 	for _, f := range n.faults.all {
 		overlaps := func(op *operation) bool {
 			// A subscription can be much older than the message that it delivers.
-			from := max(cmp.Or(op.event.Since, op.event.Time), operations[0].event.Time)
+			from := max(cmp.Or(op.event.Since, op.event.Time), c.operations[0].event.Time)
 			return f.overlaps(op.event.Client, from, op.end)
 		}
-		if t.named[f.ID] || slices.ContainsFunc(operations, overlaps) {
+		if t.named[f.ID] || slices.ContainsFunc(c.operations, overlaps) {
 			s.Faults = append(s.Faults, f.ID)
 		}
 	}

@@ -105,7 +105,7 @@ func (t *telling) delivered(row ref) string {
 func (t *telling) acked(row ref) string {
 	d := t.deliveries.at(row)
 	at, ended := seconds(d.ackTime), d.ackTime
-	for _, op := range t.chronicles[t.message].operations() {
+	for _, op := range t.chronicles[t.message].operations {
 		if op.event.Op == history.Ack && op.event.Time == d.ackTime {
 			ended = op.end
 		}
@@ -202,7 +202,7 @@ func (t *telling) whyMissing() string {
 			return "the broker had removed it on handing it out"
 		}
 		return "the broker may have handed it out, and so removed it, in a reply that never arrived" +
-			t.mention(", as during ", t.faults.any.first(sent, never))
+			t.mention(", as during ", t.faults.ofAnyKind.first(sent, never))
 	case CauseTransient:
 		return "it was transient" + t.mention(", and so would not survive ", t.faults.restarts.first(sent, never))
 	case CauseLengthLimit:

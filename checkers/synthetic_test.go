@@ -2,7 +2,6 @@ package checkers_test
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	json "github.com/goccy/go-json"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/oncecheck/oncecheck/history"

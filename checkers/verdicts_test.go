@@ -207,6 +207,20 @@ func TestJSONHasNoNull(t *testing.T) {
 	requireNoNull(t, check(t, parse(standard, held+"5 c deliver 2; 200-300 d drain remaining=1"), ""))
 }
 
+func TestResultSurvivesJSON(t *testing.T) {
+	t.Parallel()
+	text, err := json.Marshal(check(t, parse(standard, sent), ""))
+	must(t, err)
+	var r checkers.Result
+	must(t, json.Unmarshal(text, &r))
+	if got := digest(r); got != "fail unexplained-loss" {
+		t.Errorf("read back %q", got)
+	}
+	if json.Unmarshal([]byte(`{"verdict":"fine"}`), &r) == nil {
+		t.Error("an unknown verdict was accepted")
+	}
+}
+
 func requireNoNull(t *testing.T, r checkers.Result) {
 	t.Helper()
 	if text, err := json.Marshal(r); err != nil || strings.Contains(string(text), "null") {
