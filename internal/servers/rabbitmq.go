@@ -140,6 +140,7 @@ distribution.listener.interface = 127.0.0.1
 default_user = %s
 default_pass = %s
 log.console = true
+log.console.use_colors = off
 log.file = false
 `
 

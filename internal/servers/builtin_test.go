@@ -1,0 +1,42 @@
+package servers_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+)
+
+func TestBuiltinLifecycle(t *testing.T) {
+	for _, broker := range []string{"sqs", "servicebus"} {
+		t.Run(broker, func(t *testing.T) {
+			t.Parallel()
+			plan, server := startPlan(t, servers.Spec{Broker: broker, Runtime: servers.Builtin}, t.TempDir())
+			if info := server.Info(); !strings.Contains(info.Name, "simulator") || info.Runtime != "builtin" || !plan.Durable {
+				t.Errorf("Info() = %v, Durable = %t", info, plan.Durable)
+			}
+			exercise(t, broker, plan, server)
+		})
+	}
+}
+
+func TestExternalServerIsProbedAndLeftAlone(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	t.Setenv("AWS_REGION", "us-east-1")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	node := serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0]
+
+	plan, server := startPlan(t, servers.Spec{Broker: "sqs", Endpoint: node.Endpoint().URL.String()}, t.TempDir())
+	if _, controlled := server.Nodes()[0].(servers.Process); controlled || server.Info().Version != "unknown" {
+		t.Errorf("is a Process: %t, Info() = %v", controlled, server.Info())
+	}
+	must(t, server.Stop())
+	newQueue(t, "sqs", node.Endpoint())
+
+	must(t, node.(servers.Process).Kill(t.Context()))
+	if _, err := plan.Start(t.Context(), t.TempDir()); err == nil {
+		t.Error("started against a server that is down")
+	}
+}
