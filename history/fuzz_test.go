@@ -16,22 +16,39 @@ func FuzzDecodeEvent(f *testing.F) {
 	for line := range badEvents {
 		f.Add([]byte(line))
 	}
-	f.Fuzz(func(t *testing.T, line []byte) {
-		var got, want Event
-		err, wantErr := new(eventDecoder).decode(line, &got), json.Unmarshal(line, &want)
-		want.Op, want.Phase = Op(strings.ToLower(string(want.Op))), Phase(strings.ToLower(string(want.Phase)))
-		if f := want.Fault; f != nil {
-			f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
-		}
-		if err == nil && (wantErr != nil || !reflect.DeepEqual(got, want)) {
-			t.Fatalf("got %+v; encoding/json gives %+v, %v", got, want, wantErr)
-		}
-		if wantErr == nil && want.validate() == nil {
-			if err := new(eventDecoder).decode(must(json.Marshal(want)), new(Event)); err != nil {
-				t.Fatalf("a valid event is refused: %v", err)
+	f.Fuzz(agreeWithStandardLibrary)
+}
+
+func TestEverySlipOfOneByteIsJudgedAlike(t *testing.T) {
+	for _, line := range []string{
+		`{"t":922337203685477580,"op":"ack","is":"ok","client":"c1","msg":10,"count":0}`,
+		`{"t": 5, "op": "deliver", "dead": true, "label": "\u0041\n", "copy": null}`,
+	} {
+		for i := range len(line) {
+			for _, slip := range append(strings.Split("{}[]\",:\\ \r\x00\xff-+.e019nT", ""), "") {
+				agreeWithStandardLibrary(t, []byte(line[:i]+slip+line[i:]))
+				agreeWithStandardLibrary(t, []byte(line[:i]+slip+line[i+1:]))
+				agreeWithStandardLibrary(t, []byte(line[:i]+slip))
 			}
 		}
-	})
+	}
+}
+
+func agreeWithStandardLibrary(t *testing.T, line []byte) {
+	var got, want Event
+	err, wantErr := new(eventDecoder).decode(line, &got), json.Unmarshal(line, &want)
+	want.Op, want.Phase = Op(strings.ToLower(string(want.Op))), Phase(strings.ToLower(string(want.Phase)))
+	if f := want.Fault; f != nil {
+		f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
+	}
+	if err == nil && (wantErr != nil || !reflect.DeepEqual(got, want)) {
+		t.Fatalf("%q: got %+v; encoding/json gives %+v, %v", line, got, want, wantErr)
+	}
+	if wantErr == nil && want.validate() == nil {
+		if err := new(eventDecoder).decode(must(json.Marshal(want)), new(Event)); err != nil {
+			t.Fatalf("a valid event is refused: %v", err)
+		}
+	}
 }
 
 type memoryFile struct{ bytes.Buffer }
