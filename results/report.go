@@ -1,8 +1,185 @@
 package results
 
-import "io"
+import (
+	"cmp"
+	"embed"
+	"html/template"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/results/internal/chart"
+	"github.com/oncecheck/oncecheck/results/internal/page"
+)
+
+// Text from a history has no limit of its own, so the report clips it to these
+// numbers of bytes.
+const (
+	longestName     = 80
+	longestSentence = 400
+)
+
+//go:embed templates
+var templates embed.FS
+
+var reportPage = page.New(templates, "templates/report*.html", template.FuncMap{"lasting": lasting, "plural": Plural})
 
 // WriteReport writes a run's report as one self-contained HTML page.
 func WriteReport(w io.Writer, s Summary) error {
-	return WriteJSON(w, s)
+	faults := indexFaults(s.Faults)
+	return reportPage.Write(w, report{
+		Summary: s, Chart: timelineOf(s.Result, faults), Causes: causesOf(s.Findings, faults), Injected: faults.tables(s.Findings),
+	})
+}
+
+// report is what the templates see.
+type report struct {
+	Summary
+	// Chart is nil where no time passed.
+	Chart    *chart.Timeline
+	Causes   []causeView
+	Injected faultTables
+}
+
+// Name is what the run is called.
+func (r report) Name() string {
+	return page.Clip(longestName, cmp.Or(r.Scenario, r.Run, "A stored history"))
+}
+
+// Against names the server.
+func (r report) Against() string { return page.Clip(longestSentence, ServerText(r.Server)) }
+
+// Simulated says whether the server was our simulator.
+func (r report) Simulated() bool { return r.Server.Runtime == "builtin" }
+
+// AsExpected says whether the scenario foresaw this outcome.
+func (r report) AsExpected() bool { return r.Expected != nil && len(r.Expected.Surprises) == 0 }
+
+// FirstReasons are the few that a reader can take in at a glance.
+func (r report) FirstReasons() []string { return r.Reasons[:min(len(r.Reasons), 4)] }
+
+// OtherReasons are the rest.
+func (r report) OtherReasons() []string { return r.Reasons[len(r.FirstReasons()):] }
+
+// NextStep is the one thing that the reader should do.
+func (r report) NextStep() string {
+	if r.AsExpected() && r.Expected.Fix != "" {
+		return r.Expected.Fix
+	}
+	// The weightiest finding comes first. One that is allowed does not explain
+	// why a run is inconclusive.
+	if len(r.Findings) > 0 && (r.Verdict != checkers.Inconclusive || r.Findings[0].Kind == checkers.Undecided) {
+		return r.Findings[0].Advice
+	}
+	if r.Verdict == checkers.Pass {
+		return "Nothing needs fixing. A pass covers only this run's faults, so try other seeds and a longer run."
+	}
+	return "This run proves nothing either way. Remove what kept it from a verdict, and run again."
+}
+
+// ReplayCommand runs the same faults again. Only a run of a scenario has one.
+func (r report) ReplayCommand() string {
+	if r.Settings == "" || r.Folder == "" {
+		return ""
+	}
+	return "checker replay " + ShellWord(string(r.Folder))
+}
+
+// StoryCommand prints the story of a message, which is an example's if one has
+// a name to ask for.
+func (r report) StoryCommand() string {
+	source := ShellWord(string(r.Folder))
+	if r.ReplayCommand() == "" {
+		// The history is elsewhere, and may name another guarantee.
+		source = "HISTORY --guarantee " + ShellWord(string(cmp.Or(r.Guarantee, history.AtLeastOnce)))
+	}
+	return "checker check " + source + " --message " + ShellWord(r.askableMessage())
+}
+
+func (r report) askableMessage() string {
+	sent := func(step checkers.Step) bool { return step.Op == history.Send }
+	for _, finding := range r.Findings {
+		for _, story := range finding.Examples {
+			typable := len(story.Message) <= longestName && !strings.ContainsFunc(story.Message, unicode.IsControl)
+			if typable && slices.ContainsFunc(story.Steps, sent) {
+				return story.Message
+			}
+		}
+	}
+	return "ID"
+}
+
+// count is one of the totals. Tone is empty unless it counts findings.
+type count struct {
+	Name, Meaning, Tone string
+	Value               int
+}
+
+// Totals lists the counts that every run has, then any other kind of anomaly.
+func (r report) Totals() []count {
+	c := r.Counts
+	totals := []count{
+		{"attempted", "messages we tried to send", "", c.Attempted},
+		{"acknowledged", "accepted by the broker", "", c.Acknowledged},
+		{"delivered", page.Number(c.Recovered) + " never acknowledged", "", c.Delivered},
+		r.countOf(checkers.Lost, c.Lost, "proven to be gone"),
+		r.countOf(checkers.Duplicated, c.Duplicated, "extra deliveries"),
+		r.countOf(checkers.Unexpected, c.Unexpected, "delivered, never sent"),
+		r.countOf(checkers.Undecided, c.Undecided, "missing, not proven lost"),
+	}
+	for _, kind := range checkers.Kinds() {
+		listed := slices.ContainsFunc(totals, func(c count) bool { return c.Name == string(kind) })
+		if n := r.Anomalies[kind]; n > 0 && !listed {
+			totals = append(totals, r.countOf(kind, n, ""))
+		}
+	}
+	return totals
+}
+
+func (r report) countOf(kind checkers.Kind, n int, meaning string) count {
+	c := count{Name: string(kind), Meaning: meaning, Value: n}
+	if i := slices.IndexFunc(r.Findings, func(f checkers.Finding) bool { return f.Kind == kind }); i >= 0 {
+		c.Tone = toneOf(r.Findings[i])
+	}
+	return c
+}
+
+// FoundKinds lists the kinds of the findings, in their order.
+func (r report) FoundKinds() []checkers.Kind {
+	var kinds []checkers.Kind
+	for _, finding := range r.Findings {
+		if !slices.Contains(kinds, finding.Kind) {
+			kinds = append(kinds, finding.Kind)
+		}
+	}
+	return kinds
+}
+
+// toneOf names the colour and the icon of a finding.
+func toneOf(f checkers.Finding) string {
+	switch {
+	case f.Fails:
+		return checkers.Fail.String()
+	case f.Kind == checkers.Undecided:
+		return checkers.Inconclusive.String()
+	default:
+		return "allowed"
+	}
+}
+
+func anchorOf(finding int) string { return "finding-" + strconv.Itoa(finding+1) }
+
+// lasting writes a length of time to about three digits, as in "2.54 s".
+func lasting(d time.Duration) string {
+	if d >= time.Minute {
+		return strings.NewReplacer("h", " h ", "m", " min ", "s", " s").Replace(d.Round(time.Second).String())
+	}
+	brief := Brief(d).String()
+	unit := strings.IndexFunc(brief, unicode.IsLetter)
+	return brief[:unit] + " " + brief[unit:]
 }

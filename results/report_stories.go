@@ -1,0 +1,154 @@
+package results
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/results/internal/chart"
+	"github.com/oncecheck/oncecheck/results/internal/page"
+)
+
+// mostFaultsInStory keeps a message that waited through a whole run readable.
+const mostFaultsInStory = 4
+
+// causeView is a finding with its examples drawn.
+type causeView struct {
+	checkers.Finding
+	Anchor, Tone string
+	Stories      []storyView
+}
+
+type storyView struct {
+	checkers.Story
+	Picture chart.Swimlanes
+	// Span reaches from its first step to its last.
+	Span checkers.Span
+	// MoreFaults counts the faults that overlapped it and are not drawn.
+	MoreFaults int
+}
+
+func causesOf(findings []checkers.Finding, faults faultIndex) []causeView {
+	causes := make([]causeView, len(findings))
+	for i, finding := range findings {
+		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding)}
+		for _, story := range finding.Examples {
+			causes[i].Stories = append(causes[i].Stories, drawStory(story, faults.during(story)))
+		}
+	}
+	return causes
+}
+
+// during returns the faults to draw in a story: the first and the last few.
+func (index faultIndex) during(story checkers.Story) []*checkers.Fault {
+	ids := story.Faults
+	if len(ids) > mostFaultsInStory {
+		ids = slices.Concat(ids[:mostFaultsInStory/2], ids[len(ids)-mostFaultsInStory/2:])
+	}
+	var faults []*checkers.Fault
+	for _, id := range ids {
+		if f := index.byID[id]; f != nil {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+func drawStory(story checkers.Story, faults []*checkers.Fault) storyView {
+	view := storyView{Story: story, MoreFaults: len(story.Faults) - len(faults)}
+	cast := castOf(story.Steps)
+	var rows []chart.Row
+	for i, step := range story.Steps {
+		for ; len(faults) > 0 && faults[0].Start <= step.Start; faults = faults[1:] {
+			rows = append(rows, cast.faultRow(faultView{faults[0]}))
+		}
+		rows = append(rows, cast.stepRow(step))
+		if i == 0 {
+			view.Span = step.Span
+		}
+		view.Span.End = max(view.Span.End, step.End)
+	}
+	for _, f := range faults {
+		rows = append(rows, cast.faultRow(faultView{f}))
+	}
+	view.Picture = chart.Swimlanes{Lanes: cast.names(), Rows: rows}
+	return view
+}
+
+// cast orders the lanes of a story as a message travels: the clients that sent
+// it, the broker, and the clients that only received it.
+type cast struct{ senders, receivers []string }
+
+func castOf(steps []checkers.Step) cast {
+	var c cast
+	for _, step := range steps {
+		if step.Op == history.Send && !slices.Contains(c.senders, step.Client) {
+			c.senders = append(c.senders, step.Client)
+		}
+	}
+	for _, step := range steps {
+		if c.laneOf(step.Client) < 0 {
+			c.receivers = append(c.receivers, step.Client)
+		}
+	}
+	return c
+}
+
+func (c cast) names() []string {
+	names := slices.Concat(c.senders, []string{"broker"}, c.receivers)
+	for i, name := range names {
+		names[i] = clientName(name)
+	}
+	return names
+}
+
+func clientName(name string) string { return page.Clip(longestName, cmp.Or(name, "client")) }
+
+func (c cast) broker() int { return len(c.senders) }
+
+// laneOf returns a client's lane, or -1.
+func (c cast) laneOf(client string) int {
+	if i := slices.Index(c.receivers, client); i >= 0 {
+		return c.broker() + 1 + i
+	}
+	return slices.Index(c.senders, client)
+}
+
+func (c cast) stepRow(step checkers.Step) chart.Row {
+	row := chart.Row{When: page.Seconds(step.Start), Who: clientName(step.Client), Text: page.Clip(longestSentence, step.Text)}
+	if step.End > step.Start {
+		row.Note = "after " + lasting(step.End-step.Start)
+	}
+	lane := c.laneOf(step.Client)
+	switch {
+	case step.Op == history.Deliver:
+		row.Style, row.Shape = "delivery", chart.Arrow(c.broker(), lane)
+	case step.Op == history.Process:
+		row.Shape = chart.Dot(lane)
+	case step.Outcome == history.Fail:
+		row.Style, row.Shape = "refused", chart.Refused(lane, c.broker())
+	case step.Outcome == history.Unknown:
+		row.Style, row.Shape = "unknown", chart.Arrow(lane, c.broker())
+	default:
+		row.Shape = chart.Arrow(lane, c.broker())
+	}
+	return row
+}
+
+func (c cast) faultRow(f faultView) chart.Row {
+	var lanes []int
+	for _, client := range slices.Concat(c.senders, c.receivers) {
+		if slices.Contains(f.Clients, client) {
+			lanes = append(lanes, c.laneOf(client))
+		}
+	}
+	if len(f.Clients) == 0 {
+		lanes = []int{c.broker()}
+	}
+	note := "never healed"
+	if f.Healed {
+		note = "until " + page.Seconds(f.End)
+	}
+	return chart.Row{When: page.Seconds(f.Start), Who: f.Name(), Text: "on " + f.Target(), Note: note, Style: "fault", Shape: chart.Blocks(lanes)}
+}
