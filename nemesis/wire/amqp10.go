@@ -40,13 +40,17 @@ func (c *busConnection) read(way Way, s *stream) (bool, error) {
 	if !whole {
 		return false, err
 	}
-	var verdict busVerdict
 	if begin, ok := frame.body.(*amqp10.Begin); ok {
 		c.begin(way, frame.channel, begin)
-	} else if session := c.sessions[channelKey{way, frame.channel}]; session != nil {
-		if verdict, err = c.follow(way, session, frame); err != nil {
-			return false, err
-		}
+	}
+	session := c.sessions[channelKey{way, frame.channel}]
+	if session == nil || frame.body == nil {
+		s.pass(len(frame.raw))
+		return true, nil
+	}
+	verdict, err := c.follow(way, session, frame)
+	if err != nil {
+		return false, err
 	}
 	switch size := len(frame.raw); {
 	case verdict.swallow:
@@ -55,6 +59,9 @@ func (c *busConnection) read(way Way, s *stream) (bool, error) {
 		s.replace(size, Unit{Bytes: encodeFrame(frame.channel, frame.body), Point: verdict.point, Detail: verdict.link})
 	default:
 		s.emit(size, verdict.point, verdict.link)
+	}
+	if session.newest[way] = nil; verdict.point != "" {
+		session.newest[way] = s.newest
 	}
 	return true, nil
 }

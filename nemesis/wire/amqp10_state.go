@@ -45,7 +45,12 @@ type busSession struct {
 	// a whole delivery, so transfer ids and delivery ids differ by as much.
 	withheld uint32
 	window   allowance
+	// newest is the first byte of the session's last frame each way, if that has a point.
+	newest [2]*byte
 }
+
+// endsWith is [stream.endsWith] for one session; the frames of others do not matter.
+func (s *busSession) endsWith(unit Unit) bool { return s.newest[unit.Point.way()] == &unit.Bytes[0] }
 
 type busLink struct {
 	session *busSession

@@ -31,7 +31,7 @@ func (c *busConnection) Tamper(unit Unit, how Tampering) (out [2][]byte, ok bool
 		out = link.force()
 		out[ToClient] = unit.Bytes
 		return out, true
-	case how == Detach && (unit.Point == AckReply || c.streams[unit.Point.way()].endsWith(unit)):
+	case how == Detach && (unit.Point == AckReply || link.session.endsWith(unit)):
 		return link.force(), true
 	}
 	return out, false
@@ -41,7 +41,7 @@ func (c *busConnection) Tamper(unit Unit, how Tampering) (out [2][]byte, ok bool
 func (c *busConnection) refuseSend(unit Unit, link *busLink, transfer *amqp10.Transfer, how Tampering) (out [2][]byte, ok bool) {
 	session := link.session
 	delivery := numberKey{session, ToBroker, *transfer.DeliveryID + session.withheld}
-	if transfer.Settled || !c.streams[ToBroker].endsWith(unit) || !c.sendsOnly(delivery) ||
+	if transfer.Settled || !session.endsWith(unit) || !c.sendsOnly(delivery) ||
 		!session.window.canSpare() || !link.credit.canSpare() {
 		return out, false
 	}
