@@ -136,4 +136,7 @@ type Fault struct {
 	// connections or processes. Hit divides that count by client or node.
 	Hits int            `json:"hits,omitempty"`
 	Hit  map[string]int `json:"hit,omitempty"`
+	// NewLeader, at the end of a fault on a cluster's leader, names the node
+	// that had taken over by then, if one had.
+	NewLeader string `json:"new_leader,omitempty"`
 }

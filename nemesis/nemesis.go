@@ -41,6 +41,8 @@ type injection struct {
 	// until is when it is due to be healed, on the schedule's clock.
 	until time.Duration
 	heal  healer
+	// leader is the node that it struck for being the leader, if it did.
+	leader string
 }
 
 // healer undoes a fault and says what it hit.
@@ -126,6 +128,9 @@ func (n *Nemesis) inject(ctx context.Context, fault Fault) error {
 		return err
 	}
 	in := &injection{record: n.describe(fault), until: fault.end()}
+	if fault.atLeader {
+		in.leader = fault.Target[0]
+	}
 	n.Recorder.Record(history.Event{Op: history.Inject, Phase: history.Start, Fault: new(in.record)})
 	in.heal, err = n.apply(ctx, fault)
 	n.active = append(n.active, in)
@@ -152,6 +157,12 @@ func (n *Nemesis) describe(fault Fault) history.Fault {
 func (n *Nemesis) healFirst(ctx context.Context) error {
 	in := n.active[0]
 	n.active = n.active[1:]
+	if in.leader != "" {
+		// A cluster that has yet to elect anyone has no answer, which is no error.
+		if leader, err := n.Cluster.Leader(ctx); err == nil && leader != in.leader {
+			in.record.NewLeader = leader
+		}
+	}
 	hit, err := in.heal(ctx)
 	in.record.Hit = hit
 	for _, count := range hit {

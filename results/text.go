@@ -25,6 +25,11 @@ func (s Summary) Text() string {
 		c.Attempted, c.Acknowledged, c.Delivered, c.Recovered)
 	t.line(10, "%d lost, %d duplicated, %d unexpected, %d undecided", c.Lost, c.Duplicated, c.Unexpected, c.Undecided)
 	t.line(0, "Faults    %s", faultTally(s.Faults))
+	for _, fault := range s.Faults {
+		if fault.NewLeader != "" {
+			t.line(10, "during the %s at %.1f s (%s), %s took over", fault.Kind, fault.Start.Seconds(), fault.Detail, fault.NewLeader)
+		}
+	}
 	if l := s.Latency.EndToEnd; l.Count > 0 {
 		t.line(0, "Latency   end to end: median %v, 99th percentile %v, longest %v", Brief(l.P50), Brief(l.P99), Brief(l.Max))
 	}

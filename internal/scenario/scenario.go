@@ -46,10 +46,12 @@ type Scenario struct {
 
 // Server picks and configures the server.
 type Server struct {
-	Name  string   `yaml:"name,omitempty"`
-	Image string   `yaml:"image,omitempty"`
-	Nodes int      `yaml:"nodes,omitempty"`
-	Bugs  []string `yaml:"bugs,omitempty,flow"`
+	Name  string `yaml:"name,omitempty"`
+	Image string `yaml:"image,omitempty"`
+	Nodes int    `yaml:"nodes,omitempty"`
+	// Partitions is how a cluster handles one, in the broker's own word.
+	Partitions string   `yaml:"partitions,omitempty"`
+	Bugs       []string `yaml:"bugs,omitempty,flow"`
 }
 
 // Queue holds the queue's settings. Zero values leave the choice to the adapter.
@@ -99,7 +101,9 @@ type Outcome struct {
 	Anomalies []checkers.Kind  `yaml:"anomalies,omitempty,flow"`
 	Causes    []checkers.Cause `yaml:"causes,omitempty,flow"`
 	Absent    []checkers.Kind  `yaml:"absent,omitempty,flow"`
-	Why       string           `yaml:"why,omitempty"`
+	// LeaderMoves says that a fault on the leader must be seen to unseat it.
+	LeaderMoves bool   `yaml:"leader_moves,omitempty"`
+	Why         string `yaml:"why,omitempty"`
 	// Fix says what to change in a set-up that fails.
 	Fix string `yaml:"fix,omitempty"`
 }
@@ -132,6 +136,9 @@ func (o Outcome) Surprises(result checkers.Result) []string {
 		if result.Anomalies[kind] > 0 {
 			surprises = append(surprises, "expected no "+string(kind)+" messages")
 		}
+	}
+	if o.LeaderMoves && !slices.ContainsFunc(result.Faults, func(f checkers.Fault) bool { return f.NewLeader != "" }) {
+		surprises = append(surprises, "expected another node to take over from the leader")
 	}
 	return surprises
 }
