@@ -21,7 +21,7 @@ const (
 	maxSessions    = 1024
 	maxLinks       = 1024
 	// maxUnsettled counts deliveries that await the client's outcome.
-	maxUnsettled = 1 << 16
+	maxUnsettled = 1 << 14
 	// maxBuffered counts bytes of unfinished transfers and of unsent ones.
 	maxBuffered = 32 << 20
 

@@ -26,7 +26,7 @@ type peer struct {
 func (r *rig) dial(open amqp10.Open, window uint32) *peer {
 	conn := must(net.Dial("tcp", r.addr))
 	r.Cleanup(func() { conn.Close() })
-	r.ok(conn.SetDeadline(time.Now().Add(patience)))
+	r.ok(conn.SetWriteDeadline(time.Now().Add(3 * patience)))
 	p := &peer{r, conn, bufio.NewReader(conn), valueOr(open.MaxFrameSize, maxFrameSize)}
 	must(conn.Write([]byte(amqp10.ProtocolAMQP)))
 	p.say(&open, &amqp10.Begin{IncomingWindow: window})
@@ -45,6 +45,7 @@ func (p *peer) sayFrame(frame amqp10.Frame) { _, _ = p.Write(frame.Append(nil)) 
 
 func (p *peer) read() amqp10.Frame {
 	p.Helper()
+	p.ok(p.SetReadDeadline(time.Now().Add(patience)))
 	frame, err := amqp10.ReadFrame(p.in, p.limit)
 	p.ok(err)
 	return frame
