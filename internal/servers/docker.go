@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"strings"
 
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
@@ -128,12 +127,7 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 	}
 	spec.publishPorts(&request)
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	created, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
-		ContainerRequest: request,
-		Logger:           &pullWatcher{giveUp: cancel},
-	})
+	created, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{ContainerRequest: request})
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
@@ -158,20 +152,4 @@ func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest)
 			return nil
 		}},
 	}}
-}
-
-// pullWatcher is a logger that gives up on a pull that keeps failing.
-// testcontainers would try for a quarter of an hour, and tell only its log why.
-type pullWatcher struct {
-	giveUp   context.CancelCauseFunc
-	failures int
-}
-
-func (w *pullWatcher) Printf(format string, args ...any) {
-	const attempts = 3
-	if reason, ok := strings.CutPrefix(fmt.Sprintf(format, args...), "Failed to pull image: "); ok {
-		if w.failures++; w.failures == attempts {
-			w.giveUp(fmt.Errorf("pull the image: %s", strings.TrimSuffix(reason, ", will retry")))
-		}
-	}
 }

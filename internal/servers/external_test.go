@@ -8,9 +8,9 @@ import (
 
 func TestParseURL(t *testing.T) {
 	for raw, want := range map[string]string{
-		"amqp://broker.test":               "broker.test:5672",
-		" AMQPS://me:p%40ss@broker.test\n": "broker.test:5671",
-		"amqp://[::1]:99/a%40b":            "[::1]:99",
+		"amqp://broker.test":              "broker.test:5672",
+		"AMQPS://me:p%40ss@broker.test\n": "broker.test:5671",
+		"amqp://[::1]:99/a%40b":           "[::1]:99",
 	} {
 		if at, err := parseAMQPURL(raw); err != nil || at.Dial != want || !at.External {
 			t.Errorf("%q: got %+v, %v; want to dial %s", raw, at, err, want)

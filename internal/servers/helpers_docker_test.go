@@ -1,0 +1,65 @@
+//go:build integration
+
+package servers
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// startWithHelper starts the SQS stand-in twice over: as a helper and as a node.
+// The node answers only if port is the one that it listens on.
+func startWithHelper(t *testing.T, helper containerSpec, port int) (Server, error) {
+	image := os.Getenv("ONCECHECK_TEST_IMAGE_SQS")
+	if image == "" {
+		t.Fatal("run this test under scripts/with-docker.sh")
+	}
+	helper.image = image
+	o := inDocker("pair", image, func(ctx context.Context, l *launch, image string) (identity, error) {
+		addrs, err := l.reservePorts(1)
+		if err != nil {
+			return identity{}, err
+		}
+		return identity{}, l.startContainers(ctx, helper, containerSpec{
+			name: firstNode, image: image, ports: map[int]netip.AddrPort{port: addrs[0]}, endpoint: localEndpoint("http", addrs[0]),
+		})
+	})
+	return Plan{Runtime: Docker, Name: o.name, broker: sqsBroker(), offer: o}.Start(t.Context(), t.TempDir())
+}
+
+func TestDockerHelperPublishesNothingAndGoesWithItsNetwork(t *testing.T) {
+	docker := func(args ...string) string {
+		output, err := exec.Command("docker", args...).Output()
+		if err != nil {
+			t.Fatalf("docker %v: %v", args, err)
+		}
+		return strings.TrimSpace(string(output))
+	}
+	name := "helper-" + randomName()
+	server, err := startWithHelper(t, containerSpec{name: name}, 4566)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Stop() //nolint:errcheck // Checked below, unless the test has failed.
+	id, network, _ := strings.Cut(docker("ps", "--filter", "name="+name, "--format", "{{.ID}} {{.Networks}}"), " ")
+	if ports := docker("port", id); ports != "" || !strings.HasPrefix(network, "oncecheck-") {
+		t.Errorf("the helper publishes %q on the network %q", ports, network)
+	}
+	if err := server.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	if left := docker("network", "ls", "--quiet", "--filter", "name="+network) + docker("ps", "--all", "--quiet", "--filter", "id="+id); left != "" {
+		t.Errorf("left behind: %s", left)
+	}
+}
+
+func TestDockerHelperThatDiesFailsTheStart(t *testing.T) {
+	_, err := startWithHelper(t, containerSpec{name: "database", env: map[string]string{"LOCALSTACK_AUTH_TOKEN": "refused"}}, 1)
+	if err == nil || !strings.Contains(err.Error(), "database ended: exit status 55") {
+		t.Errorf("got %v", err)
+	}
+}
