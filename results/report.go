@@ -27,7 +27,7 @@ const (
 //go:embed templates
 var templates embed.FS
 
-var reportPage = page.New(templates, "templates/report*.html", template.FuncMap{"lasting": lasting, "plural": Plural})
+var reportPage = page.New(templates, "templates/report*.html", template.FuncMap{"lasting": lasting, "plural": counted})
 
 // WriteReport writes a run's report as one self-contained HTML page.
 func WriteReport(w io.Writer, s Summary) error {
@@ -52,7 +52,9 @@ func (r report) Name() string {
 }
 
 // Against names the server.
-func (r report) Against() string { return page.Clip(longestSentence, ServerText(r.Server)) }
+func (r report) Against() string {
+	return page.Clip(longestSentence, ServerText(history.Server{Name: r.Server.Name}))
+}
 
 // Simulated says whether the server was our simulator.
 func (r report) Simulated() bool { return r.Server.Runtime == "builtin" }
@@ -60,8 +62,23 @@ func (r report) Simulated() bool { return r.Server.Runtime == "builtin" }
 // AsExpected says whether the scenario foresaw this outcome.
 func (r report) AsExpected() bool { return r.Expected != nil && len(r.Expected.Surprises) == 0 }
 
+// reason is a sentence. A long aside in brackets, which as a rule quotes an
+// error, is held apart so that the eye can skip it.
+type reason struct{ Before, Aside, After string }
+
 // FirstReasons are the few that a reader can take in at a glance.
-func (r report) FirstReasons() []string { return r.Reasons[:min(len(r.Reasons), 4)] }
+func (r report) FirstReasons() (reasons []reason) {
+	const most, longAside = 4, 50
+	for _, sentence := range r.Reasons[:min(len(r.Reasons), most)] {
+		sentence = page.Clip(1000, sentence)
+		if from, to := strings.Index(sentence, "("), strings.LastIndex(sentence, ")")+1; from > 0 && to-from > longAside {
+			reasons = append(reasons, reason{sentence[:from], sentence[from:to], sentence[to:]})
+		} else {
+			reasons = append(reasons, reason{Before: sentence})
+		}
+	}
+	return reasons
+}
 
 // OtherReasons are the rest.
 func (r report) OtherReasons() []string { return r.Reasons[len(r.FirstReasons()):] }
@@ -71,15 +88,18 @@ func (r report) NextStep() string {
 	if r.AsExpected() && r.Expected.Fix != "" {
 		return r.Expected.Fix
 	}
-	// The weightiest finding comes first. One that is allowed does not explain
-	// why a run is inconclusive.
-	if len(r.Findings) > 0 && (r.Verdict != checkers.Inconclusive || r.Findings[0].Kind == checkers.Undecided) {
+	// The weightiest finding comes first.
+	found := len(r.Findings) > 0
+	switch {
+	case found && toneOf(r.Findings[0]) == r.Verdict.String():
 		return r.Findings[0].Advice
+	case r.Verdict != checkers.Pass:
+		return "Remove what kept this run from passing, and run again."
+	case found:
+		return "The guarantee allows what was found, so your application must cope with it. " + r.Findings[0].Advice
+	default:
+		return "Nothing needs fixing. A pass covers only this run’s faults, so try other seeds and a longer run."
 	}
-	if r.Verdict == checkers.Pass {
-		return "Nothing needs fixing. A pass covers only this run's faults, so try other seeds and a longer run."
-	}
-	return "This run proves nothing either way. Remove what kept it from a verdict, and run again."
 }
 
 // ReplayCommand runs the same faults again. Only a run of a scenario has one.
@@ -124,13 +144,13 @@ type count struct {
 func (r report) Totals() []count {
 	c := r.Counts
 	totals := []count{
-		{"attempted", "messages we tried to send", "", c.Attempted},
-		{"acknowledged", "accepted by the broker", "", c.Acknowledged},
+		{"attempted", "distinct messages", "", c.Attempted},
+		{"acknowledged", "sends that succeeded", "", c.Acknowledged},
 		{"delivered", page.Number(c.Recovered) + " never acknowledged", "", c.Delivered},
 		r.countOf(checkers.Lost, c.Lost, "proven to be gone"),
 		r.countOf(checkers.Duplicated, c.Duplicated, "extra deliveries"),
-		r.countOf(checkers.Unexpected, c.Unexpected, "delivered, never sent"),
-		r.countOf(checkers.Undecided, c.Undecided, "missing, not proven lost"),
+		r.countOf(checkers.Unexpected, c.Unexpected, "never sent"),
+		r.countOf(checkers.Undecided, c.Undecided, "missing, without proof"),
 	}
 	for _, kind := range checkers.Kinds() {
 		listed := slices.ContainsFunc(totals, func(c count) bool { return c.Name == string(kind) })
@@ -174,9 +194,14 @@ func toneOf(f checkers.Finding) string {
 
 func anchorOf(finding int) string { return "finding-" + strconv.Itoa(finding+1) }
 
+// counted is [Plural] with the thousands set apart.
+func counted(n int, thing string) string {
+	return page.Number(n) + strings.TrimPrefix(Plural(n, thing), strconv.Itoa(n))
+}
+
 // lasting writes a length of time to about three digits, as in "2.54 s".
 func lasting(d time.Duration) string {
-	if d >= time.Minute {
+	if Brief(d) >= time.Minute {
 		return strings.NewReplacer("h", " h ", "m", " min ", "s", " s").Replace(d.Round(time.Second).String())
 	}
 	brief := Brief(d).String()

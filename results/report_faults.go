@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,10 +83,13 @@ func (k *faultKind) Recovery(percent int) string {
 	return lasting(k.recoveries[(len(k.recoveries)-1)*percent/100])
 }
 
+// spansOf tells when faults were in force: for good, if they were not healed.
 func spansOf(faults []*checkers.Fault) []checkers.Span {
 	spans := make([]checkers.Span, len(faults))
 	for i, f := range faults {
-		spans[i] = f.Span
+		if spans[i] = f.Span; !f.Healed {
+			spans[i].End = math.MaxInt64
+		}
 	}
 	return spans
 }
@@ -167,6 +171,14 @@ func (f faultView) Name() string { return page.Clip(longestName, f.Kind) + " #" 
 
 // Length is how long it lasted.
 func (f faultView) Length() time.Duration { return f.End - f.Start }
+
+// Ending says when it was healed.
+func (f faultView) Ending() string {
+	if !f.Healed {
+		return "never healed"
+	}
+	return "until " + page.Seconds(f.End)
+}
 
 // Target names whom it could touch.
 func (f faultView) Target() string {

@@ -10,8 +10,13 @@ import (
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
 
-// mostFaultsInStory keeps a message that waited through a whole run readable.
-const mostFaultsInStory = 4
+const (
+	// mostFaultsInStory keeps a message that waited through a whole run readable.
+	mostFaultsInStory = 4
+	// mostStepsDrawn is shared among the findings, and bounds the size of the
+	// report. Each finding draws its first example in any case.
+	mostStepsDrawn = 1200
+)
 
 // causeView is a finding with its examples drawn.
 type causeView struct {
@@ -22,6 +27,7 @@ type causeView struct {
 
 type storyView struct {
 	checkers.Story
+	// Picture has no rows if the story is told by its summary alone.
 	Picture chart.Swimlanes
 	// Span reaches from its first step to its last.
 	Span checkers.Span
@@ -33,8 +39,13 @@ func causesOf(findings []checkers.Finding, faults faultIndex) []causeView {
 	causes := make([]causeView, len(findings))
 	for i, finding := range findings {
 		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding)}
-		for _, story := range finding.Examples {
-			causes[i].Stories = append(causes[i].Stories, drawStory(story, faults.during(story)))
+		room := mostStepsDrawn / len(findings)
+		for n, story := range finding.Examples {
+			view := storyView{Story: story}
+			if room -= len(story.Steps); room >= 0 || n == 0 {
+				view = drawStory(story, faults.during(story))
+			}
+			causes[i].Stories = append(causes[i].Stories, view)
 		}
 	}
 	return causes
@@ -146,9 +157,5 @@ func (c cast) faultRow(f faultView) chart.Row {
 	if len(f.Clients) == 0 {
 		lanes = []int{c.broker()}
 	}
-	note := "never healed"
-	if f.Healed {
-		note = "until " + page.Seconds(f.End)
-	}
-	return chart.Row{When: page.Seconds(f.Start), Who: f.Name(), Text: "on " + f.Target(), Note: note, Style: "fault", Shape: chart.Blocks(lanes)}
+	return chart.Row{When: page.Seconds(f.Start), Who: f.Name(), Text: "on " + f.Target(), Note: f.Ending(), Style: "fault", Shape: chart.Blocks(lanes)}
 }

@@ -21,7 +21,8 @@ func timelineOf(r checkers.Result, faults faultIndex) *chart.Timeline {
 	t.Bands = slices.DeleteFunc([]chart.Band{
 		{Title: "Findings", Lanes: findingLanes(t, r)},
 		{Title: "Faults", Lanes: faultLanes(t, faults)},
-		{Title: "Outages and drain", Lanes: slices.Concat(outageLanes(t, r.Outages), drainLanes(t, r.Drain))},
+		{Title: "Outages", Lanes: outageLanes(t, r.Outages)},
+		{Lanes: drainLanes(t, r.Drain)},
 	}, func(band chart.Band) bool { return len(band.Lanes) == 0 })
 	t.ShadeDuring(spansOf(faults.all))
 	if r.Drain != (checkers.Span{}) {
@@ -52,7 +53,7 @@ func faultLanes(t *chart.Timeline, faults faultIndex) (lanes []chart.Lane) {
 			Name: kind.Name, Tone: "fault", Total: page.Number(len(kind.faults)),
 			Marks: t.Bars(spansOf(kind.faults), func(i int) string {
 				f := faultView{kind.faults[i]}
-				return f.Name() + " on " + f.Target() + ", " + during(f.Span)
+				return f.Name() + " on " + f.Target() + ", from " + page.Seconds(f.Start) + ", " + f.Ending()
 			}),
 		})
 	}
@@ -82,7 +83,7 @@ func drainLanes(t *chart.Timeline, drain checkers.Span) []chart.Lane {
 		return nil
 	}
 	marks := t.Bars([]checkers.Span{drain}, func(int) string { return during(drain) })
-	return []chart.Lane{{Name: "final drain", Tone: "drain", Marks: marks}}
+	return []chart.Lane{{Name: "Final drain", Tone: "drain", Marks: marks}}
 }
 
 func during(span checkers.Span) string {

@@ -46,10 +46,10 @@ type Line struct {
 
 // Plot adds a plot of a measure.
 func (t *Timeline) Plot(m Measure) {
-	const spike = 8
+	const spike, headroom = 8, 1.02
 	peak, mean := peakAndMean(m.Series)
 	plot := Plot{Measure: m, Peak: m.Format(peak), Compressed: !m.Low && peak > spike*mean}
-	top := roundUp(max(peak, 2), 1, 2, 4, 6, 8)
+	top := roundUp(max(peak*headroom, 2), 1, 1.2, 2, 3, 4, 6, 8)
 	middle, height := top/2, func(value float64) float64 { return value / top }
 	if plot.Compressed {
 		middle, height = top/4, func(value float64) float64 { return math.Sqrt(value / top) }

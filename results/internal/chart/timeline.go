@@ -31,9 +31,11 @@ type Timeline struct {
 	Plots  []Plot
 	// Shade and Rule are paths that lie behind every plot.
 	Shade, Rule string
+	// Crowded says that the shading joins spans that lie close together.
+	Crowded bool
 }
 
-// Band is a group of lanes under one title.
+// Band is a group of lanes under one title, or none.
 type Band struct {
 	Title string
 	Lanes []Lane
@@ -92,7 +94,9 @@ func (t *Timeline) Bars(spans []checkers.Span, title func(int) string) []Mark {
 }
 
 // ShadeDuring shades every plot during the spans.
-func (t *Timeline) ShadeDuring(spans []checkers.Span) { t.Shade = t.boxes(t.joined(spans), 0) }
+func (t *Timeline) ShadeDuring(spans []checkers.Span) {
+	t.Shade, t.Crowded = t.boxes(t.joined(spans), 0), len(spans) > mostBars
+}
 
 // RuleAt draws a line down every plot.
 func (t *Timeline) RuleAt(at time.Duration) {

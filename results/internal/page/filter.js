@@ -36,6 +36,14 @@ for (const scope of document.querySelectorAll("[data-filter]")) {
     scope.querySelector("[data-nothing]").hidden = items.some(item => !item.element.hidden);
   };
   box.addEventListener("input", apply);
+  // A link to an item that is filtered out clears the filter.
+  document.addEventListener("click", event => {
+    const target = document.getElementById(event.target.closest("a")?.hash.slice(1));
+    if (!target?.hidden || !scope.contains(target)) return;
+    box.value = "";
+    for (const choice of choices) choice.setAttribute("aria-pressed", "false");
+    apply();
+  });
   for (const choice of choices) {
     choice.addEventListener("click", () => {
       choice.setAttribute("aria-pressed", String(!pressed(choice)));
