@@ -89,7 +89,8 @@ func requireAbsent(channel *amqp.Channel, name string) error {
 }
 
 // Backlog counts the messages that are ready. AMQP does not tell how many are
-// unacknowledged, only how many consumers might hold some.
+// unacknowledged, only how many consumers might hold some. A quorum queue that
+// has no leader reports zeros, so they prove nothing without a round trip.
 func (a *admin) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	var backlog adapters.Backlog
 	counts := map[adapters.Source]*int{adapters.MainQueue: &backlog.Messages, adapters.DeadLetterQueue: &backlog.Dead}

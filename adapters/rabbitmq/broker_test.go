@@ -231,7 +231,9 @@ func testRestart(t *testing.T, node servers.Node) {
 	transient := create(t, node.Endpoint(), adapters.Queue{Name: "transient", Type: "classic", Transient: true})
 	durable.fill(3, 1)
 	transient.fill(3, 1)
-	must(t, node.(servers.Process).Kill(t.Context()))
+	// Not Kill: a quorum queue that is killed within a second of its declaration
+	// may never come back, because RabbitMQ has yet to save its name.
+	must(t, node.(servers.Process).Shutdown(t.Context()))
 	must(t, node.(servers.Process).Start(t.Context()))
 	// These are the Admins from before.
 	durable.awaitBacklog(3)
