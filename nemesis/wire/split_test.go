@@ -160,7 +160,7 @@ func fuzz(f *testing.F, s sample) {
 				})
 			}
 			for way := range in {
-				if joined := append(out[way], session.Flush(Way(way))...); !bytes.Equal(joined, in[way]) {
+				if joined := slices.Concat(out[way], session.Flush(Way(way))); !bytes.Equal(joined, in[way]) {
 					t.Fatalf("%q became %q", in[way], joined)
 				}
 			}
