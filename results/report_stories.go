@@ -16,12 +16,15 @@ const (
 	// mostStepsDrawn is shared among the findings, and bounds the size of the
 	// report. Each finding draws its first example in any case.
 	mostStepsDrawn = 1200
+	// mostOpen is how many findings show their first example unfolded.
+	mostOpen = 3
 )
 
 // causeView is a finding with its examples drawn.
 type causeView struct {
 	checkers.Finding
 	Anchor, Tone string
+	Open         bool
 	Stories      []storyView
 }
 
@@ -38,7 +41,7 @@ type storyView struct {
 func causesOf(findings []checkers.Finding, faults faultIndex) []causeView {
 	causes := make([]causeView, len(findings))
 	for i, finding := range findings {
-		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding)}
+		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding), Open: i < mostOpen}
 		room := mostStepsDrawn / len(findings)
 		for n, story := range finding.Examples {
 			view := storyView{Story: story}
