@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // brokers describes every broker, one to a line.
@@ -18,8 +19,12 @@ func brokers() []broker {
 
 // broker describes one kind of broker and the servers that speak its protocol.
 type broker struct {
-	name    string
-	adapter adapters.Adapter
+	name     string
+	adapter  adapters.Adapter
+	protocol wire.Protocol
+	// check, if set, refuses with a [*SpecError] the settings that the named
+	// server lacks.
+	check func(Spec) error
 	// offers are in the order that [Auto] prefers them.
 	offers []offer
 }
@@ -37,6 +42,11 @@ type offer struct {
 	check func(Spec) error
 	// find says where the server is on this machine. Its error says how to get it.
 	find func(context.Context) (where string, err error)
+	// findCluster takes the place of find for several nodes. Without it the
+	// server cannot cluster.
+	findCluster func(context.Context) (where string, err error)
+	// parse reads [Spec.Endpoint], in the external runtime.
+	parse func(string) (adapters.Endpoint, error)
 	// start brings the server up and names it. On failure, whatever it has
 	// handed to the launch is cleaned up.
 	start func(context.Context, *launch) (identity, error)

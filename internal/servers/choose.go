@@ -46,6 +46,10 @@ type Plan struct {
 	Durable bool
 	// Notes say why each preferred runtime was passed over, and how to enable it.
 	Notes []string
+	// Route must be set before a [Cluster] is started. It returns the address of
+	// a loopback proxy by which one node reaches another, which listens at
+	// upstream. It is called once for each ordered pair.
+	Route func(from, to, upstream string) (addr string, err error)
 
 	spec   Spec
 	broker broker
@@ -115,7 +119,7 @@ func (b broker) fitting(spec Spec) ([]offer, error) {
 	case len(allowed) == 0:
 		return nil, badSpec("runtime", "this scenario can use only %s, not %s", list(spec.Allowed), list(runtimesOf(possible)))
 	}
-	return allowed, nil
+	return b.shaped(spec, allowed)
 }
 
 var errNoEndpoint = badSpec("endpoint", "the external runtime needs the server's URL")

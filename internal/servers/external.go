@@ -18,6 +18,7 @@ func external(parse func(string) (adapters.Endpoint, error), identify func(conte
 	return offer{
 		runtime: External,
 		name:    string(External),
+		parse:   parse,
 		check: func(spec Spec) error {
 			_, err := parse(spec.Endpoint)
 			return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/rabbitmq"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 const (
@@ -30,9 +31,10 @@ func rabbitMQBroker() broker {
 	native := installed("rabbitmq", locateRabbitMQ, startRabbitMQ)
 	container.durable, native.durable = true, true
 	return broker{
-		name:    "rabbitmq",
-		adapter: rabbitmq.Adapter{},
-		offers:  []offer{container, native, external(parseAMQPURL, identifyAMQP)},
+		name:     "rabbitmq",
+		adapter:  rabbitmq.Adapter{},
+		protocol: wire.AMQP091(),
+		offers:   []offer{container, native, external(parseAMQPURL, identifyAMQP)},
 	}
 }
 

@@ -38,6 +38,11 @@ type Spec struct {
 	Image string
 	// Endpoint is the URL of an external server. It may hold a password.
 	Endpoint string
+	// Nodes is how many nodes it has (server.nodes): 1, 3 or 5. Zero means 1.
+	Nodes int
+	// Partitions is how a cluster handles one (server.partitions), in the
+	// broker's own word. Empty leaves the choice to the server's description.
+	Partitions string
 	// Bugs names the simulator's planted bugs to switch on (server.bugs).
 	Bugs []string
 	Seed uint64

@@ -123,7 +123,7 @@ func TestEmulatorConfigIsWithinThePublishedRanges(t *testing.T) {
 
 func TestParseServiceBusURL(t *testing.T) {
 	for raw, want := range map[string]string{
-		"sb://name.servicebus.windows.net/":   "name.servicebus.windows.net:5671 <nil>",
+		"sb://name.servicebus.windows.net/":   "name.servicebus.windows.net:5671 https://name.servicebus.windows.net",
 		"amqp://localhost":                    "localhost:5672 http://localhost:5300",
 		"amqp://[::1]:1?admin-port=2":         "[::1]:1 http://[::1]:2",
 		"amqp://localhost?admin-port=70000":   "endpoint: the URL's admin-port must be from 1 to 65535",

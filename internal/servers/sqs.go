@@ -16,6 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/adapters/sqs"
 	"github.com/oncecheck/oncecheck/internal/simulator"
 	"github.com/oncecheck/oncecheck/internal/simulator/sqsapi"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // localStackImage is the last release that needs no account.
@@ -25,8 +26,9 @@ func sqsBroker() broker {
 	moto := installed("moto", locateMoto, startMoto)
 	moto.onlyByName = true // It has delivery faults of its own.
 	return broker{
-		name:    "sqs",
-		adapter: sqs.Adapter{},
+		name:     "sqs",
+		adapter:  sqs.Adapter{},
+		protocol: wire.SQS(),
 		offers: []offer{
 			inDocker("localstack", localStackImage, startLocalStack),
 			installed("fauxqs", locateFauxqs, startFauxqs),

@@ -3,7 +3,7 @@ package servers
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
@@ -26,15 +26,42 @@ func NodeNames(count int) []string {
 	return names
 }
 
-// ProtocolFor returns the wire protocol that a broker speaks.
-func ProtocolFor(broker string) wire.Protocol {
-	if broker == "sqs" {
-		return wire.SQS()
+// shaped keeps the offers that can have the spec's number of nodes, of which
+// there is at least one.
+func (b broker) shaped(spec Spec, offers []offer) ([]offer, error) {
+	if !slices.Contains([]int{0, 1, 3, 5}, spec.Nodes) {
+		return nil, badSpec("server.nodes", "must be 1, 3 or 5, not %d", spec.Nodes)
 	}
-	return wire.AMQP091()
+	if spec.Nodes > 1 {
+		if offers[0].runtime == External {
+			return nil, badSpec("server.nodes", "the run must start a cluster itself, to come between its nodes; an external server counts as one node")
+		}
+		if offers = where(offers, func(o offer) bool { return o.findCluster != nil }); len(offers) == 0 {
+			return nil, badSpec("server.nodes", "no %s server can be run as a cluster", b.name)
+		}
+		for i, o := range offers {
+			offers[i].find = o.findCluster
+		}
+	} else if spec.Partitions != "" {
+		return nil, badSpec("server.partitions", "only a cluster has partitions to handle; set server.nodes")
+	}
+	if b.check == nil {
+		return offers, nil
+	}
+	return offers, b.check(spec)
+}
+
+// ProtocolFor returns the wire protocol of one of [Brokers].
+func ProtocolFor(broker string) wire.Protocol {
+	b, _ := brokerNamed(broker)
+	return b.protocol
 }
 
 // Encrypted says that the clients' traffic cannot be read on the way.
 func (p Plan) Encrypted() bool {
-	return strings.HasPrefix(p.spec.Endpoint, "https:") || strings.HasPrefix(p.spec.Endpoint, "amqps:")
+	if p.offer.parse == nil {
+		return false
+	}
+	at, err := p.offer.parse(p.spec.Endpoint)
+	return err == nil && slices.Contains([]string{"https", "amqps", "sb"}, at.URL.Scheme)
 }
