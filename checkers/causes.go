@@ -13,6 +13,7 @@ const (
 	CauseExpiry              Cause = "expiry"
 	CauseDeliveryLimit       Cause = "delivery-limit"
 	CauseDiscarded           Cause = "discarded"
+	CauseSplitCluster        Cause = "split-cluster"
 	CauseArrivedCorrupt      Cause = "arrived-corrupt"
 	CauseUnexplainedLoss     Cause = "unexplained-loss"
 )
@@ -110,8 +111,11 @@ var catalogue = []causeEntry{
 	{CauseDiscarded, Lost,
 		"The consumer rejected the message, and the queue has no dead-letter queue to keep it.",
 		"Add a dead-letter queue."},
+	{CauseSplitCluster, Lost,
+		"The cluster was split, and what one side had acknowledged was gone once the sides had joined again.",
+		"Use a queue that acknowledges only what a majority has stored; if this is one, take this history to the broker's maintainers."},
 	{CauseArrivedCorrupt, Lost,
-		"The message never arrived intact, and a damaged body claimed to be it.",
+		"The message never arrived intact, and a damaged body claimed to be it or had lost its id.",
 		"Find what damages the bodies."},
 	{CauseUnexplainedLoss, Lost,
 		"The broker had the message and dropped it, and none of the queue's settings accounts for that.",

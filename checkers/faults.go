@@ -20,8 +20,9 @@ type faults struct {
 	// everyone holds the faults that name no clients. Of those, server holds the
 	// ones that can do more than slow traffic down.
 	everyone, server faultSet
-	// ofAnyKind holds all of them, and restarts those that end the server's process.
-	ofAnyKind, restarts faultSet
+	// ofAnyKind holds all of them, restarts those that end the server's process,
+	// and splits those that part its nodes.
+	ofAnyKind, restarts, splits faultSet
 
 	// senders and receivers stand in for the clients of a fault that names none.
 	senders, receivers recoverer
@@ -148,6 +149,9 @@ func (fs *faults) finish(cs *clients) {
 		}
 		if f.Kind == "kill" || f.Kind == "restart" {
 			fs.restarts.add(f)
+		}
+		if f.Kind == "split" || f.Kind == "bridge" {
+			fs.splits.add(f)
 		}
 	}
 }

@@ -22,6 +22,9 @@ type judge struct {
 	counts  Counts
 	tallies map[Cause]*tally
 	resent  int
+	// namelessCorrupt counts the damaged bodies whose id was unreadable, and
+	// which no loss has yet been put down to.
+	namelessCorrupt int
 	// screens is indexed by group.
 	screens []groupScreen
 	// missing lists the messages whose fate is decided by counting.
@@ -129,6 +132,9 @@ func (j *judge) judgeMessage(r ref) {
 	for _, row := range j.rows {
 		if j.deliveries.at(row).flags.has(isCorrupt) {
 			j.flagDelivery(CauseBadChecksum, row, 0)
+			if r == nameless {
+				j.namelessCorrupt++
+			}
 		} else if !j.isGenuine(row) {
 			j.flagDelivery(CauseNeverSent, row, 0)
 			j.counts.Unexpected++

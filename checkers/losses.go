@@ -125,6 +125,12 @@ func (j *judge) lossCause(last trace) Cause {
 		return CauseUnconfirmedSend
 	case c.MaxDeliveries > 0 && !c.DeadLetters && j.faults.ofAnyKind.first(sent, never) != nil:
 		return CauseDeliveryLimit
+	case j.faults.splits.first(0, never) != nil:
+		// A side that lost can go on confirming for some time after the heal.
+		return CauseSplitCluster
+	case undelivered && j.namelessCorrupt > 0:
+		j.namelessCorrupt--
+		return CauseArrivedCorrupt
 	default:
 		return CauseUnexplainedLoss
 	}

@@ -76,6 +76,8 @@ func TestLossCauses(t *testing.T) {
 		{"delivery limit used up unseen", under(contract{MaxDeliveries: 3}), sent + "5-9 c fault cut", "fail delivery-limit"},
 		{"a limit with dead letters drops nothing", under(contract{MaxDeliveries: 1, DeadLetters: true}), sent + "10 c deliver 1", "fail unexplained-loss"},
 		{"rejected into nothing", standard, sent + "10 c deliver 1; 11-12 c reject 1", "fail discarded"},
+		{"a damaged body without its id", standard, sent + "10 c deliver corrupt label=x", "fail arrived-corrupt bad-checksum"},
+		{"split cluster", standard, sent + "5-9 * fault split", "fail split-cluster"},
 		{"only a corrupt claim", standard, sent + "10 c take 1 corrupt", "fail arrived-corrupt bad-checksum"},
 	})
 }

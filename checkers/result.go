@@ -99,7 +99,7 @@ type Story struct {
 	// Summary tells it in one sentence.
 	Summary string `json:"summary"`
 	Steps   []Step `json:"steps"`
-	// Omitted counts the steps left out of the middle of a long story.
+	// Omitted counts the steps left out of a long story, after its first [FirstSteps].
 	Omitted int `json:"omitted,omitempty"`
 	// Faults holds the IDs of the faults that overlapped its steps.
 	Faults []int `json:"faults,omitempty"`

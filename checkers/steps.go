@@ -9,9 +9,10 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 )
 
-// A long story keeps its first and its last steps.
 const (
-	firstSteps = 20
+	// FirstSteps is how many steps a long story keeps from its beginning. It
+	// keeps lastSteps from its end.
+	FirstSteps = 20
 	lastSteps  = 10
 )
 
@@ -71,15 +72,15 @@ func (c *chronicle) add(e *history.Event) {
 
 // nextOperation makes room for a step, if need be in place of an older one.
 func (c *chronicle) nextOperation() *operation {
-	if len(c.operations) < firstSteps+lastSteps {
+	if len(c.operations) < FirstSteps+lastSteps {
 		c.operations = append(c.operations, new(operation))
 		return c.operations[len(c.operations)-1]
 	}
-	op := c.operations[firstSteps]
+	op := c.operations[FirstSteps]
 	if key := keyOfOperation(&op.event); c.open[key] == op {
 		delete(c.open, key)
 	}
-	c.operations = append(slices.Delete(c.operations, firstSteps, firstSteps+1), op)
+	c.operations = append(slices.Delete(c.operations, FirstSteps, FirstSteps+1), op)
 	c.omitted++
 	return op
 }

@@ -213,8 +213,10 @@ func (t *telling) whyMissing() string {
 		return "the queue drops a message after " + quantity(c.MaxDeliveries, "delivery", "deliveries") + ", seen or not"
 	case CauseDiscarded:
 		return "it was rejected, and there is no dead-letter queue"
+	case CauseSplitCluster:
+		return "the complete drain did not find it" + t.mention(" after ", cmp.Or(t.faults.splits.first(sent, never), t.faults.splits.first(0, never)))
 	case CauseArrivedCorrupt:
-		return "a damaged body claimed to be it"
+		return "a damaged body may have been it"
 	case CauseUnexplainedLoss:
 		return "the complete drain at " + seconds(t.drain.provenFrom) + " did not find it"
 	case CauseNeverHandedOut:

@@ -59,22 +59,26 @@ func (p *pipe) trapFor(unit wire.Unit) *trap {
 
 // spring fires the trap if this is its Nth unit, and reports whether the unit
 // has been replaced. It is called with the link's mutex held, and lets go of it
-// while the fault is injected.
+// while a fault that may need it is injected.
 func (p *pipe) spring(t *trap, unit wire.Unit) (replaced bool) {
 	l := p.conn.link
 	forged, fires := t.offer(p.conn.session, unit)
 	if !fires {
 		return false
 	}
-	l.mu.Unlock()
-	t.fire(l.name)
-	l.mu.Lock()
 	defer close(t.sprung)
-	for way, data := range forged {
-		p.conn.pipes[way].admit(data)
-		p.conn.pipes[way].wakeUp()
+	if t.fault.Kind.Family() != OnProtocol {
+		l.mu.Unlock()
+		defer l.mu.Lock()
+		t.fire(l.name)
+		return false
 	}
-	return t.fault.Kind.Family() == OnProtocol
+	t.fire(l.name)
+	p.admit(forged[p.way])
+	back := p.conn.pipes[p.way.Opposite()]
+	back.unread = append(back.unread, wire.Unit{Bytes: forged[back.way]})
+	back.wakeUp()
+	return true
 }
 
 // offer counts a unit and says whether the trap fires on it. For a fault that

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -252,6 +253,23 @@ func TestHealAndCloseDoNotWaitForAStalledReceiver(t *testing.T) {
 	b.impair(Fault{Kind: Latency, Delay: time.Second}, []string{"c1"})()
 	b.Close()
 	expectClosed(t, client)
+}
+
+func TestLargeUnitsPassWhole(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, newLineSession, "c1")
+	client, broker := b.connect("c1")
+	lines := strings.Repeat(strings.Repeat("0123456789", 15_000)+"\n", 100)
+	heal := b.impair(Fault{Kind: Partition}, []string{"c1"})
+	go func() { _, _ = io.WriteString(client, lines) }()
+	b.awaitHit("c1")
+	time.Sleep(aWhile)
+	heal()
+	must(t, broker.SetReadDeadline(time.Now().Add(soon)))
+	got := make([]byte, len(lines))
+	if n, err := io.ReadFull(broker, got); err != nil || string(got) != lines {
+		t.Errorf("read %d of %d bytes, %v; or they differ", n, len(lines), err)
+	}
 }
 
 // Each connection counts up from zero and the far end echoes it, so a gap, a

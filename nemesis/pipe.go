@@ -14,6 +14,9 @@ const (
 	// maxQueued is how much a pipe holds before the sender feels back-pressure,
 	// as it would from a full TCP window.
 	maxQueued = 1 << 20
+	// maxChunk is the most that Toxiproxy's writer takes at once. It can drop
+	// the tail of a longer chunk.
+	maxChunk = 32 << 10
 	// slicesPerSecond is how finely a bandwidth limit paces its bytes.
 	slicesPerSecond = 50
 )
@@ -111,13 +114,14 @@ func (p *pipe) next(now time.Time) ([]byte, time.Duration) {
 	if wait := head.due.Sub(now); wait > 0 && p.under(Latency) != nil {
 		return nil, wait
 	}
+	size := min(len(head.data), maxChunk)
 	if limit := p.under(Bandwidth); limit != nil {
 		if wait := p.nextSlice.Sub(now); wait > 0 {
 			return nil, wait
 		}
-		return head.data[:min(len(head.data), max(limit.BytesPerSecond/slicesPerSecond, 1))], 0
+		size = min(size, max(limit.BytesPerSecond/slicesPerSecond, 1))
 	}
-	return head.data, 0
+	return head.data[:size], 0
 }
 
 // sent takes n bytes off the head of the queue.

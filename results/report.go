@@ -116,7 +116,7 @@ func (r report) StoryCommand() string {
 	source := ShellWord(string(r.Folder))
 	if r.ReplayCommand() == "" {
 		// The history is elsewhere, and may name another guarantee.
-		source = "HISTORY --guarantee " + ShellWord(string(cmp.Or(r.Guarantee, history.AtLeastOnce)))
+		source = ShellWord(r.Source) + " --guarantee " + ShellWord(string(cmp.Or(r.Guarantee, history.AtLeastOnce)))
 	}
 	return "checker check " + source + " --message " + ShellWord(r.askableMessage())
 }

@@ -83,8 +83,8 @@ func TestReportSays(t *testing.T) {
 			says:    []string{"checker replay 'my runs/a'", "checker check 'my runs/a' --message 700", "lease: 1s"},
 		},
 		"a checked history is not in the report's folder": {
-			summary: changed(failingTraffic, func(s *Summary) { s.Folder = "judged" }),
-			says:    []string{"checker check HISTORY --guarantee at-least-once --message 700"},
+			summary: changed(failingTraffic, func(s *Summary) { s.Folder, s.Source = "judged", "old.edn" }),
+			says:    []string{"checker check old.edn --guarantee at-least-once --message 700"},
 			saysNo:  []string{"checker replay", "judged", "Settings"},
 		},
 		"as expected": {

@@ -25,6 +25,9 @@ type Summary struct {
 	// Folder is where the run is stored, if it is.
 	Folder Folder `json:"folder,omitempty"`
 
+	// Source is the path that the history was read from.
+	Source string `json:"-"`
+
 	// The rest comes from the scenario, where there is one.
 
 	Description string       `json:"description,omitempty"`

@@ -63,7 +63,7 @@ func StoryText(story checkers.Story, findings []checkers.Finding) string {
 	t.line(0, "Message %s: %s", story.Message, story.Summary)
 	t.line(0, "")
 	for i, step := range story.Steps {
-		if story.Omitted > 0 && i == len(story.Steps)/2 {
+		if story.Omitted > 0 && i == checkers.FirstSteps {
 			t.line(12, "… %d more steps", story.Omitted)
 		}
 		t.line(0, "%8.3f s  %-6s %s", step.Start.Seconds(), step.Client, step.Text)

@@ -19,6 +19,8 @@ const (
 	// connectPatience is the least time allowed for a handshake, which takes
 	// several round trips.
 	connectPatience = 2 * time.Second
+	// finishPatience is the time allowed for a healthy connection to close.
+	finishPatience = 15 * time.Second
 )
 
 // errFinished ends a client that has done all it had to.
@@ -88,6 +90,12 @@ func (c *client) connected(ctx context.Context, open func(context.Context) (io.C
 		disconnect.Error = cmp.Or(context.Cause(ctx), err).Error()
 	}
 	c.Recorder.Record(disconnect)
+	if disconnect.Error == "" {
+		// Hanging up on bytes in transit would lose messages with no fault to blame.
+		farewell, cancel := context.WithTimeout(ctx, finishPatience)
+		defer cancel()
+		_ = adapters.Finish(farewell, conn)
+	}
 	return err
 }
 

@@ -45,8 +45,10 @@ func showProgress(out *console, run *runner.Run) (stop func()) {
 }
 
 func progressLine(now runner.Status, duration time.Duration) string {
-	line := fmt.Sprintf("  %s %v", now.Stage, time.Since(now.Began).Truncate(time.Second))
-	if now.Stage == runner.Loading {
+	elapsed := time.Since(now.Began).Truncate(time.Second)
+	line := fmt.Sprintf("  %s %v", now.Stage, elapsed)
+	// Waiting for a server to restart makes the load outlast its duration.
+	if now.Stage == runner.Loading && elapsed <= duration {
 		line += fmt.Sprintf(" of %v", duration)
 	}
 	if now.Stage != runner.Starting {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +71,9 @@ func runScenario(ctx context.Context, out *console, s scenario.Scenario, where r
 	stop()
 	if err != nil {
 		return fmt.Errorf("%w\nWhat the run left is in %s", cmp.Or(context.Cause(ctx), err), folder)
+	}
+	if !out.json {
+		summary.Notes = slices.DeleteFunc(summary.Notes, func(note string) bool { return slices.Contains(plan.Notes, note) })
 	}
 	if err := showSummary(out, summary); err != nil {
 		return err

@@ -42,6 +42,7 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 	p.Host, err = servers.Choose(ctx, servers.Spec{
 		Broker: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
 		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Seed: *p.Seed,
+		Nodes: p.Server.Nodes, Partitions: strings.ToLower(p.Server.Partitions),
 		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections),
 	})
 	if err != nil {

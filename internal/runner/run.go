@@ -19,8 +19,14 @@ import (
 	"github.com/oncecheck/oncecheck/workloads"
 )
 
-// adminTimeout bounds the creation and the removal of the run's queue.
-const adminTimeout = 30 * time.Second
+const (
+	// adminTimeout bounds the creation and the removal of the run's queue.
+	adminTimeout = 30 * time.Second
+	// queueSettling is how old a real server's queue is before its process is hit.
+	// RabbitMQ 4.2 does not recover a quorum queue that is under a second old,
+	// and a run is about the messages in a queue, not about its creation.
+	queueSettling = 2 * time.Second
+)
 
 // Run is one execution of a plan.
 type Run struct {
@@ -112,6 +118,7 @@ func (r *Run) store() (string, error) {
 func (r *Run) record(ctx context.Context) error {
 	network := nemesis.NewNetwork(*r.Seed)
 	defer network.Close()
+	r.Host.Route = network.RouteNodes
 	server, err := r.Host.Start(ctx, string(r.Folder))
 	if err != nil {
 		return err
@@ -126,6 +133,12 @@ func (r *Run) record(ctx context.Context) error {
 		defer func() {
 			r.noteFailure("remove the queue "+r.Settings.Name, r.administer(context.WithoutCancel(ctx), home, adapters.Admin.Delete))
 		}()
+	}
+
+	if cluster, ok := server.(servers.Cluster); ok {
+		if err := cluster.AwaitWhole(ctx); err != nil {
+			return fmt.Errorf("wait for the cluster to share the queue: %w", err)
+		}
 	}
 
 	recorder, err := history.Create(r.Folder.Path(results.HistoryFile), history.Header{
@@ -207,6 +220,13 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 	var whole func(context.Context) error
 	if cluster, ok := server.(servers.Cluster); ok {
 		faults.Cluster, whole = cluster, cluster.AwaitWhole
+	}
+
+	if r.Host.Runtime != servers.Builtin && slices.ContainsFunc(r.Schedule, func(f nemesis.Fault) bool { return f.Kind.Family() == nemesis.OnProcess }) {
+		select {
+		case <-time.After(queueSettling):
+		case <-ctx.Done():
+		}
 	}
 
 	r.enter(Loading)

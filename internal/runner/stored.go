@@ -32,7 +32,9 @@ func Judge(path string, guarantee history.Guarantee) (results.Summary, error) {
 		return results.Summary{}, err
 	}
 	result, err := checkers.Check(source, checkers.Options{Guarantee: guarantee})
-	return results.Summarise(source.Header(), result), err
+	summary := results.Summarise(source.Header(), result)
+	summary.Source = path
+	return summary, err
 }
 
 // Recall returns the scenario that repeats a stored run, with each fault pinned
