@@ -15,8 +15,13 @@ import (
 
 // Queue types, and what a full queue does.
 const (
-	quorum        = "quorum"
-	classic       = "classic"
+	quorum = "quorum"
+	// Classic lives on one node alone.
+	Classic = "classic"
+	// Mirrored is a classic queue on a server that mirrors it to every node.
+	// That takes a policy, which whoever starts the server must set.
+	Mirrored = "mirrored"
+
 	dropHead      = "drop-head"
 	rejectPublish = "reject-publish"
 )
@@ -54,9 +59,11 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
 
 	// Order is not promised: requeueing and competing consumers both disturb
-	// it. Nor is an acknowledgement final, since the broker never answers one.
+	// it. Nor is an acknowledgement final, since the broker never answers one. A
+	// mirror that takes over hands out again what consumers still hold, and after
+	// a partition two nodes may each serve the queue, so it has no exclusive lease.
 	contract := history.Contract{
-		ExclusiveLease:        !q.AutoAck,
+		ExclusiveLease:        !q.AutoAck && q.Type != Mirrored,
 		LeaseEndsOnDisconnect: !q.AutoAck,
 		UnconfirmedAcks:       !q.AutoAck,
 		UnconfirmedSends:      q.NoConfirms,
@@ -75,8 +82,8 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 
 func validate(q adapters.Queue) error {
 	switch {
-	case q.Type != quorum && q.Type != classic:
-		return adapters.BadSetting("queue.type", "RabbitMQ has %s and %s queues, not %q", quorum, classic, q.Type)
+	case q.Type != quorum && q.Type != Classic && q.Type != Mirrored:
+		return adapters.BadSetting("queue.type", "RabbitMQ has %s, %s and %s queues, not %q", quorum, Classic, Mirrored, q.Type)
 	case q.Lease != 0:
 		return adapters.BadSetting("queue.lease", "RabbitMQ has no timed lease: a delivery is held until it is settled or its connection closes")
 	case q.Deduplicate:
@@ -93,8 +100,8 @@ func validate(q adapters.Queue) error {
 		return adapters.BadSetting("queue.overflow", "needs queue.max_length")
 	case q.Expiry < 0 || q.Expiry > maxExpiry || q.Expiry%time.Millisecond != 0:
 		return adapters.BadSetting("queue.expiry", "takes whole milliseconds up to 24 days, not %v", q.Expiry)
-	case q.Transient && q.Type != classic:
-		return adapters.BadSetting("producers.persistent", "%s queues store every message durably; use queue.type %s", quorum, classic)
+	case q.Transient && q.Type == quorum:
+		return adapters.BadSetting("producers.persistent", "%s queues store every message durably; use queue.type %s", quorum, Classic)
 	case q.Prefetch < 0 || q.Prefetch > math.MaxUint16:
 		return adapters.BadSetting("consumers.prefetch", "RabbitMQ takes 1 to %d, not %d", math.MaxUint16, q.Prefetch)
 	case q.Prefetch > 0 && q.AutoAck:
@@ -115,8 +122,9 @@ func QueueName(q adapters.Queue, source adapters.Source) string {
 // arguments returns what a queue is declared with. The dead-letter queue has
 // none of the main queue's limits.
 func arguments(q adapters.Queue, source adapters.Source) amqp.Table {
-	args := amqp.Table{"x-queue-type": q.Type}
+	args := amqp.Table{"x-queue-type": Classic}
 	if q.Type == quorum {
+		args["x-queue-type"] = quorum
 		args["x-delivery-limit"] = int64(noDeliveryLimit)
 	}
 	if source == adapters.DeadLetterQueue {

@@ -13,7 +13,8 @@ import (
 
 func TestContracts(t *testing.T) {
 	tests := map[adapters.Queue]history.Contract{
-		{}: {ExclusiveLease: true, LeaseEndsOnDisconnect: true, UnconfirmedAcks: true},
+		{}:                 {ExclusiveLease: true, LeaseEndsOnDisconnect: true, UnconfirmedAcks: true},
+		{Type: "mirrored"}: {LeaseEndsOnDisconnect: true, UnconfirmedAcks: true},
 		{AutoAck: true, Type: "classic", Transient: true}:                           {AutoAck: true, Transient: true},
 		{AutoAck: true, MaxLength: 9}:                                               {AutoAck: true, MaxLength: 9},
 		{AutoAck: true, MaxLength: 9, Overflow: "reject-publish"}:                   {AutoAck: true},
