@@ -2,10 +2,20 @@
 # Installs the pinned third-party servers that the integration tests run, and
 # writes their launchers to .tools/bin. Put that folder on PATH to use them.
 #
+# --nightly adds RabbitMQ 3.13, which only the mirrored scenarios need.
 # ONCECHECK_TOOLS replaces the .tools folder. A second run changes nothing.
 set -euo pipefail
 
+case $* in
+'' | --nightly) ;;
+*)
+	echo "usage: install-servers.sh [--nightly]" >&2
+	exit 2
+	;;
+esac
+
 rabbitmq=(rabbitmq-server=4.2.5)
+mirroring_rabbitmq=(rabbitmq-server=3.13.7)
 moto=(moto=5.1.22 flask flask-cors)
 node=(nodejs=22)
 npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0)
@@ -59,3 +69,8 @@ link node nodejs/bin/node
 link rabbitmq-server rabbitmq/bin/rabbitmq-server
 link moto_server moto/bin/moto_server
 link fauxqs node/node_modules/.bin/fauxqs
+
+if [[ $* == --nightly ]]; then
+	ensure rabbitmq-3.13 conda_create "${mirroring_rabbitmq[@]}"
+	link rabbitmq-server-3.13 rabbitmq-3.13/bin/rabbitmq-server
+fi

@@ -113,7 +113,7 @@ if [[ -z ${ONCECHECK_TEST_IMAGE_RABBITMQ:-} ]]; then
 	if can_install && [[ $(. /etc/os-release && echo "$ID") == debian ]]; then
 		exclusively need mmdebstrap:mmdebstrap
 	else
-		ONCECHECK_TEST_IMAGE_RABBITMQ=$(grep -o 'rabbitmq:[0-9][0-9.]*' "$root/internal/servers/rabbitmq.go")
+		ONCECHECK_TEST_IMAGE_RABBITMQ=$(grep -m1 -o 'rabbitmq:[0-9][0-9.]*' "$root/internal/servers/rabbitmq.go")
 		export ONCECHECK_TEST_IMAGE_RABBITMQ
 		say "making the RabbitMQ image takes root on Debian; the tests will pull $ONCECHECK_TEST_IMAGE_RABBITMQ"
 	fi

@@ -66,7 +66,7 @@ func (sim simulation) start(ctx context.Context, l *launch) (identity, error) {
 		id.version = build.Main.Version
 	}
 	machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
-	return id, l.startNodes(ctx, member{firstNode, sim.endpoint(addrs), machine})
+	return id, l.startNodes(ctx, member{name: firstNode, endpoint: sim.endpoint(addrs), machine: machine})
 }
 
 // inProcess is the simulator's machine. Its front ends and their sockets last

@@ -95,7 +95,7 @@ func TestNames(t *testing.T) {
 	if got, want := Names("sqs"), []string{"localstack", "fauxqs", "moto", "simulator"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := Names("rabbitmq"); !slices.Equal(got, []string{"rabbitmq"}) {
+	if got := Names("rabbitmq"); !slices.Equal(got, []string{"rabbitmq", "rabbitmq-3.13"}) {
 		t.Errorf("got %v", got)
 	}
 }

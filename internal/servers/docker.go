@@ -55,17 +55,25 @@ type containerSpec struct {
 	secrets []string
 	// files are copied in before it starts, by their path inside.
 	files map[string][]byte
+	// privateFiles keeps them from all but their owner. That is root, until the
+	// image's entry point hands them over.
+	privateFiles bool
+	// hostNetwork gives it the host's loopback in place of a network and ports of
+	// its own. It must be configured to listen nowhere else.
+	hostNetwork bool
 	// ports maps its TCP ports to addresses from [launch.reservePorts]. Left to
 	// itself, the engine would pick others at each restart.
 	ports map[int]netip.AddrPort
 	// endpoint makes it a node. Without one it is a helper, such as a database.
 	endpoint adapters.Endpoint
+	// answers becomes the node's [member.answers].
+	answers func(context.Context) error
 	// exitHints explains exit codes.
 	exitHints map[int64]string
 }
 
 // startContainers starts the helpers and then the nodes, on a private network
-// if there are several, and returns once every node answers.
+// if several need one, and returns once every node answers.
 func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) error {
 	e, err := connectEngine(ctx)
 	if err != nil {
@@ -80,7 +88,7 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 		return e.remove(context.Background(), func(owner string) bool { return owner == tag })
 	})
 	var networks []string
-	if len(specs) > 1 {
+	if len(specs) > 1 && !specs[0].hostNetwork {
 		networks = []string{"oncecheck-" + tag}
 		options := client.NetworkCreateOptions{Labels: map[string]string{ownerLabel: tag}}
 		if _, err := e.NetworkCreate(context.WithoutCancel(ctx), networks[0], options); err != nil {
@@ -100,7 +108,7 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 		}
 		machine := &dockerContainer{engine: e, id: id, spec: spec, log: log}
 		if spec.endpoint.URL != nil {
-			nodes = append(nodes, member{spec.name, spec.endpoint, machine})
+			nodes = append(nodes, member{name: spec.name, endpoint: spec.endpoint, machine: machine, answers: spec.answers})
 		} else if err := l.startHelper(ctx, spec.name, machine); err != nil {
 			return err
 		}
@@ -117,13 +125,19 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 		Labels:         map[string]string{ownerLabel: tag},
 		Networks:       networks,
 		NetworkAliases: map[string][]string{},
-		ConfigModifier: func(config *container.Config) { config.Hostname = spec.name },
+	}
+	if !spec.hostNetwork {
+		request.ConfigModifier = func(config *container.Config) { config.Hostname = spec.name }
 	}
 	for _, name := range networks {
 		request.NetworkAliases[name] = []string{spec.name}
 	}
+	mode := int64(0o644)
+	if spec.privateFiles {
+		mode = 0o400
+	}
 	for path, content := range spec.files {
-		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: bytes.NewReader(content), ContainerFilePath: path, FileMode: 0o644})
+		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: bytes.NewReader(content), ContainerFilePath: path, FileMode: mode})
 	}
 	spec.publishPorts(&request)
 
@@ -149,6 +163,9 @@ func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest)
 	request.LifecycleHooks = []testcontainers.ContainerLifecycleHooks{{
 		PreCreates: []testcontainers.ContainerRequestHook{func(context.Context, testcontainers.ContainerRequest) error {
 			host.PortBindings = bindings
+			if spec.hostNetwork {
+				host.NetworkMode = network.NetworkHost
+			}
 			return nil
 		}},
 	}}

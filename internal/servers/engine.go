@@ -7,10 +7,13 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	tclog "github.com/testcontainers/testcontainers-go/log"
@@ -78,8 +81,35 @@ func findEngine(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer e.Close()
-	return "engine at " + e.DaemonHost(), nil
+	return e.String(), nil
 }
+
+// findHostEngine is [findEngine] for containers that share our loopback.
+func findHostEngine(ctx context.Context) (string, error) {
+	e, err := connectEngine(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer e.Close()
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
+	defer cancel()
+	about, err := e.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return "", fmt.Errorf("ask the Docker engine about itself: %w", err)
+	}
+	if !sharesLoopback(runtime.GOOS, about.Info) {
+		return "", errors.New("a cluster's containers need this machine's own network, which only an engine that runs directly on Linux, and not rootless, can give them")
+	}
+	return e.String(), nil
+}
+
+// sharesLoopback says whether an engine's host network is ours, and not that of
+// a virtual machine or of a rootless engine's namespace.
+func sharesLoopback(goos string, engine system.Info) bool {
+	return goos == "linux" && engine.OperatingSystem != "Docker Desktop" && !slices.Contains(engine.SecurityOptions, "name=rootless")
+}
+
+func (e engine) String() string { return "engine at " + e.DaemonHost() }
 
 // remove removes the containers, with their volumes, and the networks whose
 // owner tag is doomed.

@@ -22,20 +22,32 @@ func (p Plan) Start(ctx context.Context, logDir string) (Server, error) {
 	if err := os.MkdirAll(logDir, 0o755); err != nil {
 		return nil, fmt.Errorf("make the folder for server logs: %w", err)
 	}
+	if p.spec.Nodes > 1 && p.Route == nil {
+		return nil, errors.New("a cluster needs a route between its nodes")
+	}
 	removeStaleData()
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	l := &launch{spec: p.spec, adapter: p.broker.adapter, name: p.Name, logDir: logDir, abort: abort}
+	l := &launch{spec: p.spec, adapter: p.broker.adapter, name: p.Name, logDir: logDir, route: p.Route, abort: abort}
 	id, err := p.offer.start(ctx, l)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s (%s): %w", p.Name, p.Runtime, err), l.cleanUp())
 	}
-	return &server{
+	s := &server{
 		info:  history.Server{Name: id.name, Version: id.version, Runtime: string(p.Runtime)},
 		nodes: l.nodes,
 		stop:  sync.OnceValue(l.cleanUp),
-	}, nil
+	}
+	if l.cluster != nil {
+		return clustered{s, l.cluster}, nil
+	}
+	return s, nil
+}
+
+type clustered struct {
+	Server
+	Cluster
 }
 
 type server struct {
@@ -54,10 +66,13 @@ type launch struct {
 	adapter adapters.Adapter
 	name    string
 	logDir  string
+	route   func(from, to, upstream string) (string, error)
 	// abort ends the start-up with a reason.
 	abort context.CancelCauseFunc
 
-	nodes    []Node
+	nodes []Node
+	// cluster is set for a server of several nodes.
+	cluster  Cluster
 	cleanups []func() error
 }
 
@@ -87,6 +102,9 @@ type member struct {
 	name     string
 	endpoint adapters.Endpoint
 	machine  machine
+	// answers, if set, takes the place of the probe, for a node that cannot take
+	// a message without the help of others.
+	answers func(context.Context) error
 }
 
 // firstNode is the name of a server's first node.

@@ -33,11 +33,14 @@ func privateTemp(t *testing.T) string {
 }
 
 // processesIn returns the /proc folders of the processes whose HOME is in dir.
-func processesIn(dir string) []string {
+func processesIn(dir string) []string { return processesWith("HOME=" + dir) }
+
+// processesWith returns those whose environment holds some text.
+func processesWith(text string) []string {
 	var found []string
 	all, _ := filepath.Glob("/proc/[0-9]*")
 	for _, proc := range all {
-		if env, _ := os.ReadFile(proc + "/environ"); bytes.Contains(env, []byte("HOME="+dir)) {
+		if env, _ := os.ReadFile(proc + "/environ"); bytes.Contains(env, []byte(text)) {
 			found = append(found, proc)
 		}
 	}
@@ -64,6 +67,17 @@ func listeningAddresses(proc string) []string {
 	return addrs
 }
 
+func expectLoopbackListeners(t *testing.T, procs []string) {
+	t.Helper()
+	var addrs []string
+	for _, proc := range procs {
+		addrs = append(addrs, listeningAddresses(proc)...)
+	}
+	if len(addrs) == 0 || slices.ContainsFunc(addrs, func(a string) bool { return !strings.HasPrefix(a, "0100007F:") }) {
+		t.Errorf("listens on %v, want 127.0.0.1 alone", addrs)
+	}
+}
+
 func expectNothingLeft(t *testing.T, dir string) {
 	t.Helper()
 	eventually(t, "no process is left", func() bool { return len(processesIn(dir)) == 0 })
@@ -87,18 +101,14 @@ func TestNativeLifecycle(t *testing.T) {
 				t.Errorf("Info() = %v, want %v", got, want)
 			}
 
-			var addrs []string
+			expectLoopbackListeners(t, processesIn(dir))
 			for _, proc := range processesIn(dir) {
-				addrs = append(addrs, listeningAddresses(proc)...)
 				if env, _ := os.ReadFile(proc + "/environ"); bytes.Contains(env, []byte(secret)) {
 					t.Errorf("%s was given our credentials", proc)
 				}
 				if name, _ := os.ReadFile(proc + "/comm"); string(name) == "epmd\n" {
 					t.Error("an epmd was started")
 				}
-			}
-			if len(addrs) == 0 || slices.ContainsFunc(addrs, func(a string) bool { return !strings.HasPrefix(a, "0100007F:") }) {
-				t.Errorf("listens on %v, want 127.0.0.1 alone", addrs)
 			}
 
 			exercise(t, c.broker, plan, server)

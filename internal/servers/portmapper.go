@@ -32,8 +32,12 @@ func newPortMapper() *portMapper {
 	return &portMapper{nodes: map[string][]byte{}, creations: 3} // Creations below 4 are reserved.
 }
 
-// listen serves at addr until the server stops.
-func (m *portMapper) listen(l *launch, addr netip.AddrPort) error {
+// detours gives, for the name of a node, a port to tell in place of its own.
+type detours map[string]uint16
+
+// listen serves at addr until the server stops. Each node asks at an address of
+// its own, so each can be sent another way to the same peer.
+func (m *portMapper) listen(l *launch, addr netip.AddrPort, via detours) error {
 	sockets := newSockets()
 	listener, err := sockets.listen(addr)
 	if err != nil {
@@ -48,7 +52,7 @@ func (m *portMapper) listen(l *launch, addr netip.AddrPort) error {
 			}
 			serving.Go(func() {
 				defer conn.Close()
-				m.answer(conn, addr.Port())
+				m.answer(conn, addr.Port(), via)
 			})
 		}
 	})
@@ -61,7 +65,7 @@ func (m *portMapper) listen(l *launch, addr netip.AddrPort) error {
 }
 
 // answer serves a connection's one request. A malformed one gets no reply.
-func (m *portMapper) answer(conn io.ReadWriter, ownPort uint16) {
+func (m *portMapper) answer(conn io.ReadWriter, ownPort uint16, via detours) {
 	var size uint16
 	if binary.Read(conn, binary.BigEndian, &size) != nil || size == 0 {
 		return
@@ -74,7 +78,7 @@ func (m *portMapper) answer(conn io.ReadWriter, ownPort uint16) {
 	case registerRequest:
 		m.register(conn, body)
 	case lookupRequest:
-		_, _ = conn.Write(m.lookup(string(body)))
+		_, _ = conn.Write(m.lookup(string(body), via))
 	case namesRequest:
 		_, _ = conn.Write(m.names(ownPort))
 	}
@@ -112,14 +116,18 @@ func (m *portMapper) register(conn io.ReadWriter, registration []byte) {
 	delete(m.nodes, name)
 }
 
-func (m *portMapper) lookup(name string) []byte {
+func (m *portMapper) lookup(name string, via detours) []byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	registration, ok := m.nodes[name]
 	if !ok {
 		return []byte{lookupReply, 1}
 	}
-	return append([]byte{lookupReply, 0}, registration...)
+	reply := append([]byte{lookupReply, 0}, registration...)
+	if port, ok := via[name]; ok {
+		binary.BigEndian.PutUint16(reply[2:], port)
+	}
+	return reply
 }
 
 func (m *portMapper) names(ownPort uint16) []byte {

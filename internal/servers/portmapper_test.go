@@ -22,7 +22,7 @@ func ask(m *portMapper, request []byte) string {
 	m.answer(struct {
 		io.Reader
 		io.Writer
-	}{bytes.NewReader(request), &reply}, 9)
+	}{bytes.NewReader(request), &reply}, 9, nil)
 	return reply.String()
 }
 
@@ -33,7 +33,7 @@ func TestPortMapperHoldsANameWhileItsNodeLives(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := mapper.listen(l, addrs[0]); err != nil {
+	if err := mapper.listen(l, addrs[0], nil); err != nil {
 		t.Fatal(err)
 	}
 	node, err := net.Dial("tcp", addrs[0].String())
@@ -58,6 +58,10 @@ func TestPortMapperHoldsANameWhileItsNodeLives(t *testing.T) {
 		if got := ask(mapper, mapperRequest(c.kind, c.body)); got != c.want {
 			t.Errorf("request %d %q: got %q, want %q", c.kind, c.body, got, c.want)
 		}
+	}
+
+	if got, want := string(mapper.lookup("n1", detours{"n1": 0x0708})), "w\x00\x07\x08"+registration[2:]; got != want {
+		t.Errorf("with a detour: got %q, want %q", got, want)
 	}
 
 	node.Close()

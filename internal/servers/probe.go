@@ -34,9 +34,29 @@ func (n *node) awaitAnswer(parent context.Context, life *life) error {
 		}
 	}()
 
+	answers := n.answers
+	if answers == nil {
+		answers = func(ctx context.Context) error { return probe(ctx, n.adapter, n.endpoint) }
+	}
+	last := retry(ctx, answers)
+	switch {
+	case last == nil:
+		return nil
+	case life.over():
+		return life.death(n.name)
+	case parent.Err() != nil:
+		return fmt.Errorf("wait for %s to answer: %w", n.name, context.Cause(parent))
+	default:
+		return fmt.Errorf("%s did not answer within %v: %w%s", n.name, startTimeout, last, life.logTail())
+	}
+}
+
+// retry calls try until it succeeds or ctx ends. It then returns the last
+// failure that the end of ctx did not cause, if there is one.
+func retry(ctx context.Context, try func(context.Context) error) error {
 	var last error
-	for ctx.Err() == nil {
-		err := probe(ctx, n.adapter, n.endpoint)
+	for {
+		err := try(ctx)
 		if err == nil {
 			return nil
 		}
@@ -45,16 +65,9 @@ func (n *node) awaitAnswer(parent context.Context, life *life) error {
 		}
 		select {
 		case <-ctx.Done():
+			return last
 		case <-time.After(probeInterval):
 		}
-	}
-	switch {
-	case life.over():
-		return life.death(n.name)
-	case parent.Err() != nil:
-		return fmt.Errorf("wait for %s to answer: %w", n.name, context.Cause(parent))
-	default:
-		return fmt.Errorf("%s did not answer within %v: %w%s", n.name, startTimeout, last, life.logTail())
 	}
 }
 

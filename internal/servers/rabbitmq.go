@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -21,21 +22,53 @@ import (
 
 const (
 	rabbitMQImage = "rabbitmq:4.2.5"
+	// The last release with mirrored queues and a choice of partition handling.
+	mirroringName  = "rabbitmq-3.13"
+	mirroringImage = "rabbitmq:3.13.7"
 	// rabbitMQUser is not guest, who may connect only from the server's own
 	// loopback, and a published port is not that.
 	rabbitMQUser = "oncecheck"
 )
 
 func rabbitMQBroker() broker {
-	container := inDocker("rabbitmq", rabbitMQImage, startRabbitMQContainer)
-	native := installed("rabbitmq", locateRabbitMQ, startRabbitMQ)
-	container.durable, native.durable = true, true
+	mirroring := rabbitMQOffers(mirroringName, mirroringImage, locateMirroringRabbitMQ)
+	for i := range mirroring {
+		mirroring[i].onlyByName = true
+	}
 	return broker{
 		name:     "rabbitmq",
 		adapter:  rabbitmq.Adapter{},
 		protocol: wire.AMQP091(),
-		offers:   []offer{container, native, external(parseAMQPURL, identifyAMQP)},
+		check:    checkRabbitMQ,
+		offers: slices.Concat(rabbitMQOffers("rabbitmq", rabbitMQImage, locateRabbitMQ), mirroring,
+			[]offer{external(parseAMQPURL, identifyAMQP)}),
 	}
+}
+
+// rabbitMQOffers offers one release, in containers and as child processes.
+func rabbitMQOffers(name, image string, locate func(context.Context) (string, error)) []offer {
+	container := inDocker(name, image, startRabbitMQContainer)
+	native := installed(name, locate, startRabbitMQ)
+	container.durable, native.durable = true, true
+	container.findCluster, native.findCluster = findHostEngine, native.find
+	return []offer{container, native}
+}
+
+// checkRabbitMQ refuses what a server would accept and then ignore.
+func checkRabbitMQ(spec Spec) error {
+	const useMirroring = "; set server.name to " + mirroringName
+	modes := []string{"autoheal", pauseMinority, "ignore"}
+	switch mirrored := spec.Queue.Type == rabbitmq.Mirrored; {
+	case mirrored && spec.Name != mirroringName:
+		return badSpec("queue.type", "mirroring takes a policy that only the run's own server is given, and RabbitMQ 4 has none"+useMirroring)
+	case mirrored && spec.Nodes <= 1:
+		return badSpec("queue.type", "a mirrored queue needs other nodes for its mirrors; set server.nodes")
+	case spec.Partitions != "" && !slices.Contains(modes, spec.Partitions):
+		return badSpec("server.partitions", "%q is not one of %s", spec.Partitions, list(modes))
+	case spec.Partitions != "" && spec.Name != mirroringName:
+		return badSpec("server.partitions", "RabbitMQ 4.2 keeps its metadata by Raft, and has no use for this"+useMirroring)
+	}
+	return nil
 }
 
 func parseAMQPURL(raw string) (adapters.Endpoint, error) {
@@ -80,6 +113,9 @@ func identifyAMQP(ctx context.Context, at adapters.Endpoint) (identity, error) {
 }
 
 func startRabbitMQContainer(ctx context.Context, l *launch, image string) (identity, error) {
+	if l.spec.Nodes > 1 {
+		return startRabbitMQContainers(ctx, l, image)
+	}
 	addrs, err := l.reservePorts(1)
 	if err != nil {
 		return identity{}, err
@@ -100,10 +136,20 @@ func startRabbitMQContainer(ctx context.Context, l *launch, image string) (ident
 	return identifyAMQP(ctx, at)
 }
 
-// locateRabbitMQ returns RabbitMQ's own start script. What packagers put on
-// PATH may be a wrapper that switches to the system's user and data.
 func locateRabbitMQ(context.Context) (string, error) {
-	found, err := onPath("rabbitmq-server", "install the package rabbitmq-server from conda-forge or Debian, or rabbitmq from Homebrew")
+	return startScript("rabbitmq-server", "install the package rabbitmq-server from conda-forge or Debian, or rabbitmq from Homebrew")
+}
+
+// locateMirroringRabbitMQ finds 3.13 under a name of its own, so that it can be
+// installed beside a current release.
+func locateMirroringRabbitMQ(context.Context) (string, error) {
+	return startScript("rabbitmq-server-3.13", "run scripts/install-servers.sh --nightly, or make a link of that name to the rabbitmq-server of a 3.13 installation")
+}
+
+// startScript returns RabbitMQ's own start script. What packagers put on PATH
+// may be a wrapper that switches to the system's user and data.
+func startScript(program, howToGet string) (string, error) {
+	found, err := onPath(program, howToGet)
 	if err != nil {
 		return "", err
 	}
@@ -117,79 +163,4 @@ func locateRabbitMQ(context.Context) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s is not RabbitMQ's own start script; put the sbin folder of a RabbitMQ installation first on PATH", found)
-}
-
-func startRabbitMQ(ctx context.Context, l *launch, script string) (identity, error) {
-	shared := rabbitMQCluster{script: script, password: rand.Text(), cookie: rand.Text(), mapper: newPortMapper()}
-	node, err := shared.newNode(l, firstNode)
-	if err != nil {
-		return identity{}, err
-	}
-	if err := l.startNodes(ctx, node); err != nil {
-		return identity{}, err
-	}
-	return identifyAMQP(ctx, node.endpoint)
-}
-
-// rabbitMQCluster is what the nodes of a native RabbitMQ have in common.
-type rabbitMQCluster struct {
-	script, password, cookie string
-	mapper                   *portMapper
-}
-
-const rabbitMQConfig = `listeners.tcp.1 = %s
-distribution.listener.interface = 127.0.0.1
-default_user = %s
-default_pass = %s
-log.console = true
-log.console.use_colors = off
-log.file = false
-`
-
-func (c rabbitMQCluster) newNode(l *launch, name string) (member, error) {
-	addrs, err := l.reservePorts(3)
-	if err != nil {
-		return member{}, err
-	}
-	clients, peers, mapper := addrs[0], addrs[1], addrs[2]
-	if err := c.mapper.listen(l, mapper); err != nil {
-		return member{}, err
-	}
-	child, err := l.newChild(name, c.script)
-	if err != nil {
-		return member{}, err
-	}
-	in := func(file string) string { return filepath.Join(child.dir, file) }
-	for file, text := range map[string]string{
-		".erlang.cookie":  c.cookie,
-		"enabled_plugins": "[].\n",
-		"rabbitmq.conf":   fmt.Sprintf(rabbitMQConfig, clients, rabbitMQUser, c.password),
-	} {
-		if err := os.WriteFile(in(file), []byte(text), 0o400); err != nil {
-			return member{}, err
-		}
-	}
-	child.env = append(child.env,
-		// conda-forge keeps the matching erl in the installation's own bin folder.
-		"PATH="+filepath.Join(c.script, "../../../../bin")+":"+os.Getenv("PATH"),
-		"RABBITMQ_NODENAME="+name+"@localhost",
-		fmt.Sprint("RABBITMQ_DIST_PORT=", peers.Port()),
-		fmt.Sprint("ERL_EPMD_PORT=", mapper.Port()),
-		"ERL_AFLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-		// These three do not exist, and keep the system's own from being read.
-		"RABBITMQ_CONF_ENV_FILE="+in("rabbitmq-env.conf"),
-		"RABBITMQ_ADVANCED_CONFIG_FILE="+in("advanced.config"),
-		"RABBITMQ_CONFIG_FILES="+in("conf.d"),
-		"RABBITMQ_CONFIG_FILE="+in("rabbitmq.conf"),
-		"RABBITMQ_ENABLED_PLUGINS_FILE="+in("enabled_plugins"),
-		"RABBITMQ_MNESIA_BASE="+in("data"),
-		"RABBITMQ_LOG_BASE="+in("log"),
-		// Share the processors with the harness: no pinning and no spinning.
-		"RABBITMQ_SCHEDULER_BIND_TYPE=u",
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
-		// The script then becomes the VM instead of forking it, so that when our
-		// child has ended, its ports and files are free.
-		"RUNNING_UNDER_SYSTEMD=true",
-	)
-	return member{name, amqpEndpoint(clients, c.password), child}, nil
 }

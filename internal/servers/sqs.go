@@ -168,5 +168,5 @@ func startSQSChild(ctx context.Context, l *launch, argv []string, env ...string)
 		return err
 	}
 	child.env = append(child.env, env...)
-	return l.startNodes(ctx, member{firstNode, localEndpoint("http", addrs[0]), child})
+	return l.startNodes(ctx, member{name: firstNode, endpoint: localEndpoint("http", addrs[0]), machine: child})
 }

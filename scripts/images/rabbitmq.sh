@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Debian's RabbitMQ, set up as the official image's documentation describes it:
 # RABBITMQ_* variables and /etc/rabbitmq configure it, it runs as the user
-# rabbitmq, logs to standard output and keeps its data in a volume.
+# rabbitmq, logs to standard output and keeps its data in a volume, whose files
+# its entry point gives to that user.
 set -euo pipefail
 cache=$1
 
@@ -24,6 +25,6 @@ cat <<'END'
 ENV PATH=/usr/lib/rabbitmq/bin:/usr/sbin:/usr/bin HOME=/var/lib/rabbitmq LANG=C.UTF-8 RABBITMQ_LOGS=-
 VOLUME /var/lib/rabbitmq
 EXPOSE 4369 5671 5672 25672
-ENTRYPOINT ["setpriv", "--reuid=rabbitmq", "--regid=rabbitmq", "--init-groups"]
+ENTRYPOINT ["sh", "-ec", "chown -R rabbitmq /var/lib/rabbitmq; exec setpriv --reuid=rabbitmq --regid=rabbitmq --init-groups \"$@\"", "entrypoint"]
 CMD ["rabbitmq-server"]
 END

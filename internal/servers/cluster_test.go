@@ -1,0 +1,88 @@
+//go:build integration && linux
+
+package servers_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/nemesis"
+)
+
+func TestIntegrationCluster(t *testing.T) {
+	dir := privateTemp(t)
+	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
+	expectNothingLeft(t, dir)
+}
+
+func TestIntegrationDockerCluster(t *testing.T) {
+	exerciseCluster(t, dockerSpec(t, "rabbitmq"))
+	expectNoContainers(t, os.Getpid())
+}
+
+// exerciseCluster freezes the leader of three nodes, and then kills them all.
+func exerciseCluster(t *testing.T, spec servers.Spec) {
+	ctx := t.Context()
+	spec.Nodes, spec.Queue = 3, adapters.Queue{Name: "lifecycle", Type: "quorum"}
+	plan, err := servers.Choose(ctx, spec)
+	must(t, err)
+	network := nemesis.NewNetwork(1)
+	defer network.Close()
+	var routes []string
+	var peerPort string
+	plan.Route = func(from, to, upstream string) (string, error) {
+		routes = append(routes, from+to)
+		_, peerPort, _ = strings.Cut(upstream, ":")
+		return network.RouteNodes(from, to, upstream)
+	}
+	server, err := plan.Start(ctx, t.TempDir())
+	must(t, err)
+	defer func() { must(t, server.Stop()) }()
+	if got := fmt.Sprint(routes); got != "[n1n2 n1n3 n2n1 n2n3 n3n1 n3n2]" {
+		t.Errorf("routes: %s", got)
+	}
+	expectLoopbackListeners(t, processesWith("RABBITMQ_DIST_PORT="+peerPort))
+
+	cluster, nodes := server.(servers.Cluster), server.Nodes()
+	q := newQueue(t, "rabbitmq", nodes[0].Endpoint())
+	must(t, cluster.AwaitWhole(ctx))
+	must(t, q.send(ctx, "kept"))
+
+	old, err := cluster.Leader(ctx)
+	must(t, err)
+	leader := nodes[slices.Index(servers.NodeNames(3), old)].(servers.Process)
+	must(t, leader.Pause(ctx))
+	eventually(t, "another node leads", func() bool {
+		now, err := cluster.Leader(ctx)
+		return err == nil && now != old
+	})
+	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := cluster.AwaitWhole(brief); err == nil || !strings.Contains(err.Error(), old+" does not answer") {
+		t.Errorf("with %s frozen, AwaitWhole returned %v", old, err)
+	}
+	must(t, leader.Resume(ctx))
+	must(t, cluster.AwaitWhole(ctx))
+
+	for _, act := range []func(servers.Process, context.Context) error{servers.Process.Kill, servers.Process.Start} {
+		errs := make([]error, len(nodes))
+		var group sync.WaitGroup
+		for i, node := range nodes {
+			group.Go(func() { errs[i] = act(node.(servers.Process), ctx) })
+		}
+		group.Wait()
+		must(t, errors.Join(errs...))
+	}
+	must(t, cluster.AwaitWhole(ctx))
+	q.at = nodes[2].Endpoint()
+	q.expect(t, "kept")
+}
