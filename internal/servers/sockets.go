@@ -1,11 +1,14 @@
 package servers
 
 import (
+	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 // sockets holds the sockets of an in-process server, so that they can be
@@ -67,7 +70,13 @@ func (s *sockets) adopt(socket io.Closer) error {
 }
 
 func (s *sockets) listen(addr netip.AddrPort) (net.Listener, error) {
+	// The port is ours, but a child process that is being started holds a copy of
+	// our last listener on it until it has executed its own program.
 	listener, err := net.Listen("tcp", addr.String())
+	for end := time.Now().Add(2 * time.Second); errors.Is(err, syscall.EADDRINUSE) && time.Now().Before(end); {
+		time.Sleep(5 * time.Millisecond)
+		listener, err = net.Listen("tcp", addr.String())
+	}
 	if err != nil {
 		return nil, err
 	}
