@@ -119,7 +119,8 @@ func TestOrder(t *testing.T) {
 		{"first send unknown", strict, "1-2 p send 1 group=a unknown; 3-4 p send 2 group=a; " + swapped, "pass"},
 		{"no confirms", unconfirmed, two + swapped, "pass"},
 		{"redelivery", strict, two + "5 c deliver 1; 10 c take 2; 3000 c take 1", "pass lease-expired"},
-		{"first delivery went unseen", strict, two + "10 c take 2; 20 c take 1 count=2", "pass"},
+		{"first delivery went unseen", standard, two + "10 c take 2; 20 c take 1 count=2", "pass"},
+		{"the group went on without it", strict, two + "10 c take 2; 20 c take 1 count=2", "fail overtaken"},
 		{"first delivery was slow", strict, two + "3000 c take 2; 3010 c take 1; 4000 d deliver 1 since=5", "pass lease-expired"},
 		{"dead letters keep no order", strict, two + "10 c take 2; 20 c deliver 1 dead", "fail broker-gave-up"},
 	})

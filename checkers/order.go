@@ -124,7 +124,9 @@ func (j *judge) judgeGroup(members []ref, rivals []contender) {
 	rivals = rivals[kept:]
 	for _, r := range members {
 		p, judged := j.passageOf(r)
-		if !judged || p.redelivered {
+		// A queue that promises order must hold a group back until a message whose
+		// delivery was lost has come again. Any other has only redelivered it.
+		if !judged || p.redelivered && !j.contract.Ordered {
 			continue
 		}
 		i := sort.Search(len(rivals), func(i int) bool { return rivals[i].sendStart > p.sent.End })

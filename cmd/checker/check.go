@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"strconv"
+
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/checkers"
@@ -62,6 +65,12 @@ func tell(out *console, path string, guarantee history.Guarantee, message string
 		return usageError{err}
 	}
 	story, findings, err := checkers.Tell(source, checkers.Options{Guarantee: guarantee}, message)
+	if errors.Is(err, checkers.ErrNoSuchMessage) {
+		// An imported string keeps its quotes, which a shell strips.
+		if quoted, with, again := checkers.Tell(source, checkers.Options{Guarantee: guarantee}, strconv.Quote(message)); again == nil {
+			story, findings, err = quoted, with, nil
+		}
+	}
 	if err != nil {
 		return usageError{err}
 	}
