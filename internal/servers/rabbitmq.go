@@ -57,7 +57,7 @@ func rabbitMQOffers(name, image string, locate func(context.Context) (string, er
 // checkRabbitMQ refuses what a server would accept and then ignore.
 func checkRabbitMQ(spec Spec) error {
 	const useMirroring = "; set server.name to " + mirroringName
-	modes := []string{"autoheal", pauseMinority, "ignore"}
+	modes := []string{autoheal, "pause_minority", "ignore"}
 	switch mirrored := spec.Queue.Type == rabbitmq.Mirrored; {
 	case mirrored && spec.Name != mirroringName:
 		return badSpec("queue.type", "mirroring takes a policy that only the run's own server is given, and RabbitMQ 4 has none"+useMirroring)

@@ -44,9 +44,9 @@ cluster_formation.peer_discovery_backend = classic_config
 cluster_formation.target_cluster_size_hint = %d
 `
 
-// pauseMinority is the default, since under RabbitMQ's own (ignore) a release
-// before 4.2 stays split for good.
-const pauseMinority = "pause_minority"
+// autoheal is the default, since nothing else always brings a release before 4.2
+// back together. Under pause_minority a node that was frozen stays apart.
+const autoheal = "autoheal"
 
 // mirrorPolicy is Erlang. A release without mirroring refuses it, and so fails to start.
 const mirrorPolicy = `rabbit_policy:list() =/= [] orelse (ok = rabbit_policy:set(<<"/">>, <<"mirror">>, <<".">>,
@@ -94,7 +94,7 @@ func planRabbitMQ(l *launch) ([]*rabbitMQNode, error) {
 func erlangName(node string) string { return node + "@localhost" }
 
 func (n *rabbitMQNode) joinCluster(spec Spec) {
-	config := fmt.Sprintf(rabbitMQClusterConfig, cmp.Or(spec.Partitions, pauseMinority), spec.Nodes)
+	config := fmt.Sprintf(rabbitMQClusterConfig, cmp.Or(spec.Partitions, autoheal), spec.Nodes)
 	for i, name := range NodeNames(spec.Nodes) {
 		config += fmt.Sprintf("cluster_formation.classic_config.nodes.%d = %s\n", i+1, erlangName(name))
 	}
