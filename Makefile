@@ -56,8 +56,11 @@ bench: ## Measure the speed targets, each beside its baseline
 campaign: build servers ## Show soundness: no false alarm in 200 runs, and each planted bug caught in 20
 	scripts/campaign.sh
 
-nightly: campaign ## The campaign, and every bundled scenario on real servers
-	scripts/nightly.sh
+nightly: build ## Every bundled scenario on native servers and the simulator, then the campaign
+	scripts/install-servers.sh --nightly
+	$(CHECKER) suite --runtime native --parallel 2
+	$(CHECKER) suite --runtime builtin --seeds 10 --parallel 12
+	scripts/campaign.sh
 
 clean: ## Remove the binary and the installed servers, but no results
 	rm -rf bin .tools

@@ -92,3 +92,16 @@ func TestValidateNamesTheSetting(t *testing.T) {
 		}
 	}
 }
+
+func TestCompactKeepsOverlapsAndLengths(t *testing.T) {
+	const ms = time.Millisecond
+	compact := Schedule{{At: at(1000), For: 500 * ms}, {At: at(1200), For: 100 * ms}, {At: at(1550)}, {At: at(9000), For: 10 * ms}}.Compact(100 * ms)
+	for i, want := range []time.Duration{100 * ms, 300 * ms, 650 * ms, 750 * ms} {
+		if *compact[i].At != want {
+			t.Errorf("fault %d is at %v, want %v", i, *compact[i].At, want)
+		}
+	}
+	if compact.End() != 760*ms {
+		t.Errorf("it ends at %v", compact.End())
+	}
+}

@@ -72,7 +72,9 @@ func (f Fault) Aimings(cast Cast, protocol wire.Protocol) []Fault {
 	var aimed []Fault
 	for _, f.On = range protocol.Points {
 		if f.Validate(cast, protocol) == nil {
-			aimed = append(aimed, f)
+			one := f
+			one.Target = cast.resolve(f, newRand(0))
+			aimed = append(aimed, one)
 		}
 	}
 	return aimed

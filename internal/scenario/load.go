@@ -136,7 +136,7 @@ func (d *decoder) document(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case errors.As(err, &syntax):
-			return nil, &Error{File: d.file, Line: syntax.Mark.Line, Problem: "not valid YAML: " + syntax.Message}
+			return nil, &Error{File: d.file, Line: syntax.Mark.Line, Problem: "not valid YAML: " + syntax.Message + quoteLine(text, syntax.Mark.Line)}
 		case err != nil:
 			return nil, d.errorf("", "%v", err)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
@@ -146,6 +146,16 @@ func (d *decoder) document(text []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// quoteLine shows a line with its tabs and other invisible characters spelt out.
+func quoteLine(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return ", in " + strconv.Quote(clip(string(bytes.TrimRight(line, "\r\n"))))
+		}
+	}
+	return ""
 }
 
 // peek returns the value of a top-level key.

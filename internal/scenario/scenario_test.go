@@ -101,7 +101,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		sqs + "queue:\n  lease: 1500ms":      "test.yaml:3: queue.lease: SQS takes whole seconds",
 		sqs + "consumers:\n\n  ack: auto":    "test.yaml:4: consumers.ack: SQS has no automatic acknowledgement",
 		sqs + "server: {bugs: [drop-send]}":  `did you mean "drops-send"?`,
-		sqs + "queue:\n\ttype: fifo":         "test.yaml:3: not valid YAML",
+		sqs + "queue:\n\ttype: fifo":         `test.yaml:3: not valid YAML: found character that cannot start any token, in "\ttype: fifo"`,
 		sqs + "---\n" + sqs:                  "test.yaml:2: a second document begins here",
 		"version: 2\nnovelty: 1":             "test.yaml:1: version: this is scenario format 2",
 		"extends: sqs-standrad":              `test.yaml:1: extends: unknown bundled scenario "sqs-standrad"; did you mean "sqs-standard"?`,

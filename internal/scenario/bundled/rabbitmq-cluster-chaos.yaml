@@ -1,8 +1,8 @@
 extends: rabbitmq-cluster-partition
 description: Every fault that a cluster can have, on a quorum queue with three nodes
-duration: 48s
+duration: 35s
 nemesis:
-  gap: 1s
+  gap: 500ms
   faults:
     - {kind: split, target: node, for: 7s}
     - {kind: bridge, for: 7s}

@@ -6,3 +6,8 @@ expect:
   verdict: pass
   absent: [lost, reordered]
   why: A FIFO queue discards resends and keeps each group in order. A lost delete still makes a duplicate.
+  servers:
+    moto:
+      verdict: fail
+      causes: [not-deduplicated]
+      why: moto 5.1 forgets a deduplication id when the message is deleted, and often reorders a group too.
