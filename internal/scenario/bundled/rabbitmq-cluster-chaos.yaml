@@ -1,6 +1,6 @@
 extends: rabbitmq-cluster-partition
 description: Every fault that a cluster can have, on a quorum queue with three nodes
-duration: 35s
+duration: 37s
 nemesis:
   gap: 500ms
   faults:

@@ -14,6 +14,7 @@ nemesis:
 expect:
   verdict: fail
   anomalies: [lost]
+  causes: [split-cluster]
   leader_moves: true
   why: The old leader drops its mirrors and goes on confirming. At the heal it is restarted as the loser, and its messages are thrown away.
   fix: Use a quorum queue, as rabbitmq-cluster-partition does. Setting server.partitions to pause_minority only narrows the gap.
