@@ -86,7 +86,7 @@ func expectNothingLeft(t *testing.T, dir string) {
 	}
 }
 
-func TestNativeLifecycle(t *testing.T) {
+func TestIntegrationNativeLifecycle(t *testing.T) {
 	for _, c := range []struct{ broker, name, title, version string }{
 		{"rabbitmq", "rabbitmq", "RabbitMQ", "4.2.5"},
 		{"sqs", "fauxqs", "fauxqs", "2.8.0"},
@@ -129,7 +129,7 @@ func expectCleanLog(t *testing.T, path string, server servers.Server) {
 	}
 }
 
-func TestNativeServersStartSideBySide(t *testing.T) {
+func TestIntegrationNativeServersStartSideBySide(t *testing.T) {
 	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	started, errs := make([]servers.Server, 2), make([]error, 2)
@@ -148,7 +148,7 @@ func TestNativeServersStartSideBySide(t *testing.T) {
 	}
 }
 
-func TestExternalRabbitMQ(t *testing.T) {
+func TestIntegrationExternalRabbitMQ(t *testing.T) {
 	at := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}).Nodes()[0].Endpoint()
 	server := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Endpoint: at.URL.String()})
 	if got, want := server.Info(), (history.Server{Name: "RabbitMQ", Version: "4.2.5", Runtime: "external"}); got != want {
@@ -162,7 +162,7 @@ func TestExternalRabbitMQ(t *testing.T) {
 	}
 }
 
-func TestNativeStartCancelled(t *testing.T) {
+func TestIntegrationNativeStartCancelled(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
 	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
@@ -226,7 +226,7 @@ func startHarness(t *testing.T, spec servers.Spec, logs string) (pid int, kill f
 	return cmd.Process.Pid, kill
 }
 
-func TestNativeServerDiesWithTheHarness(t *testing.T) {
+func TestIntegrationNativeServerDiesWithTheHarness(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
 	_, kill := startHarness(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, logs)
 	nextRun := func() { startPlan(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}, logs) }
