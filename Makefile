@@ -21,7 +21,7 @@ build: ## Build bin/checker
 	go build -o $(CHECKER) ./cmd/checker
 
 test: ## Run the tests that need only Go
-	go test -p 6 ./...
+	go test -p 6 -timeout 5m ./...
 
 test-sqs: build ## Run SQS under faults and write a report
 	$(CHECKER) run sqs-standard $(ARGS)

@@ -72,7 +72,7 @@ func (fs *faults) record(e *history.Event, is outcome, cs *clients) error {
 	}
 	f.ended, f.End, f.Healed = true, e.Time, is == succeeded
 	f.Hits, f.Fault.Fault.Hits, f.Hit = e.Fault.Hits, e.Fault.Hits, e.Fault.Hit
-	f.Detail = cmp.Or(e.Fault.Detail, f.Detail)
+	f.Detail, f.NewLeader = cmp.Or(e.Fault.Detail, f.Detail), e.Fault.NewLeader
 	if len(f.Clients) > 0 {
 		for _, name := range e.Fault.Clients {
 			if !f.touches(name) {

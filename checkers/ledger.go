@@ -18,6 +18,9 @@ const latestTime = 1 << 62
 // have been held up, or a connection may turn out to have been dead. The rows
 // are small and free of pointers, so the garbage collector never reads them.
 type ledger struct {
+	// lastTraffic is when a message of the workload was last in motion.
+	lastTraffic time.Duration
+
 	head     history.Header
 	contract history.Contract
 
@@ -144,6 +147,9 @@ func (l *ledger) record(e *history.Event) error {
 	}
 	l.now = e.Time
 	l.timeline.advance(e.Time)
+	if e.Msg != 0 && (l.drain.last == notBegun || e.Op == history.Deliver && !l.isSentinel(e.Msg)) {
+		l.lastTraffic = e.Time
+	}
 
 	switch e.Op {
 	case history.Deliver:
@@ -158,6 +164,11 @@ func (l *ledger) record(e *history.Event) error {
 		return nil
 	}
 	return l.recordSpan(e)
+}
+
+func (l *ledger) isSentinel(msg int64) bool {
+	r := l.messageIDs.get(msg)
+	return r != 0 && l.messages.at(r).flags.has(isSentinel)
 }
 
 // recordSpan records the start or the end of an operation.

@@ -126,7 +126,7 @@ func (j *judge) doubts() (doubts []string) {
 	hit := map[string]bool{}
 	var unhealed []*fault
 	for _, f := range j.faults.all {
-		hit[f.Kind] = hit[f.Kind] || f.Hits > 0
+		hit[f.Plan()] = hit[f.Plan()] || f.Hits > 0
 		if !f.Healed {
 			unhealed = append(unhealed, f)
 		}
@@ -139,6 +139,9 @@ func (j *judge) doubts() (doubts []string) {
 			doubts = append(doubts, fmt.Sprintf("The planned %s faults never touched anything, so they were not tested.", kind))
 			hit[kind] = true
 		}
+	}
+	if len(j.head.PlannedFaults) > 0 && len(j.faults.all) > 0 && j.faults.all[0].Start > j.lastTraffic {
+		doubts = append(doubts, "Every message had been dealt with before the first fault, so the faults were not tested.")
 	}
 	return doubts
 }

@@ -91,6 +91,7 @@ func TestWhatCannotPass(t *testing.T) {
 		{standard, held + "5 * fault cut", "the cut at 0.005 s"},
 		{planning, held, "planned cut"},
 		{planning, held + "5-6 * fault cut hits=0; 7-8 * fault latency", "planned cut"},
+		{planning, held + "8000-8001 * fault cut", "before the first fault"},
 	} {
 		for _, guarantee := range history.Guarantees() {
 			r := check(t, parse(c.head, c.text), guarantee)

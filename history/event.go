@@ -129,6 +129,8 @@ type Fault struct {
 	Clients []string `json:"clients,omitempty"`
 	// Direction is "to-broker", "to-client" or "both", for a network fault.
 	Direction string `json:"direction,omitempty"`
+	// Aim names the point on the wire that it waited for, if it was aimed.
+	Aim string `json:"aim,omitempty"`
 	// Detail gives its settings in words, such as "200ms ± 50ms".
 	Detail string `json:"detail,omitempty"`
 
@@ -139,4 +141,13 @@ type Fault struct {
 	// NewLeader, at the end of a fault on a cluster's leader, names the node
 	// that had taken over by then, if one had.
 	NewLeader string `json:"new_leader,omitempty"`
+}
+
+// Plan returns the fault's name in [Header.PlannedFaults]: "cut", or "cut on
+// ack" if it was aimed.
+func (f Fault) Plan() string {
+	if f.Aim == "" {
+		return f.Kind
+	}
+	return f.Kind + " on " + f.Aim
 }

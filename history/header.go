@@ -25,7 +25,7 @@ type Header struct {
 	Guarantee Guarantee `json:"guarantee,omitempty"`
 	Contract  Contract  `json:"contract,omitzero"`
 	// PlannedFaults lists the kinds of fault that must each touch something
-	// for the run to pass.
+	// for the run to pass, as [Fault.Plan] names them.
 	PlannedFaults []string `json:"planned_faults,omitempty"`
 	// ExpectDeadLetters says that dead-lettered messages do not fail the run.
 	ExpectDeadLetters bool `json:"expect_dead_letters,omitempty"`

@@ -9,6 +9,9 @@ import (
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
+// aimPatience is how long an aimed fault waits for the next unit of its point.
+const aimPatience = 3 * time.Second
+
 // trap waits for the Nth unit of one point on some clients' connections.
 type trap struct {
 	fault   Fault
@@ -19,32 +22,50 @@ type trap struct {
 	// sprung is closed once the fault is in place.
 	sprung chan struct{}
 
-	mu       sync.Mutex
-	seen     int
-	disarmed bool
+	mu    sync.Mutex
+	seen  int
+	armed bool
+	// lastSeen is when the wait began, or a unit last brought the Nth nearer.
+	lastSeen time.Time
 }
 
-// aim calls fire at the instant that the fault is aimed at, and returns after
-// it. It reports false if the instant did not come within the patience given.
-func (n *Network) aim(ctx context.Context, fault Fault, clients []string, patience time.Duration, fire func(client string)) bool {
-	t := &trap{fault: fault, clients: clients, fire: fire, sprung: make(chan struct{})}
+func newTrap(fault Fault, clients []string, fire func(client string)) *trap {
+	return &trap{fault: fault, clients: clients, fire: fire, sprung: make(chan struct{}), lastSeen: time.Now()}
+}
+
+// await arms a trap for at most the given time and reports whether it fired.
+// The trap never fires outside this call.
+func (n *Network) await(ctx context.Context, t *trap, wait time.Duration) bool {
+	t.setArmed(true)
 	n.trap.Store(t)
 	defer n.trap.Store(nil)
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	select {
 	case <-t.sprung:
-		return true
+	case <-time.After(wait):
 	case <-ctx.Done():
 	}
-	t.mu.Lock()
-	firing := t.disarmed
-	t.disarmed = true
-	t.mu.Unlock()
-	if firing {
-		<-t.sprung
+	if t.setArmed(false) {
+		return false
 	}
-	return firing
+	<-t.sprung
+	return true
+}
+
+// Aiming says whether an aimed fault is waiting for its instant.
+func (n *Network) Aiming() bool { return n.trap.Load() != nil }
+
+func (t *trap) setArmed(armed bool) (was bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	was, t.armed = t.armed, armed
+	return was
+}
+
+// patience is how much longer the trap is worth waiting on.
+func (t *trap) patience() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return aimPatience - time.Since(t.lastSeen)
 }
 
 // trapFor returns the trap that waits for units like this one, if any does.
@@ -86,13 +107,17 @@ func (p *pipe) spring(t *trap, unit wire.Unit) (replaced bool) {
 func (t *trap) offer(session wire.Session, unit wire.Unit) (forged [2][]byte, fires bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.seen++; t.disarmed || t.seen < t.fault.Nth {
+	if !t.armed {
+		return forged, false
+	}
+	if t.seen++; t.seen < t.fault.Nth {
+		t.lastSeen = time.Now()
 		return forged, false
 	}
 	fires = true
 	if t.fault.Kind.Family() == OnProtocol {
 		forged, fires = session.Tamper(unit, wire.Tampering(t.fault.Kind))
 	}
-	t.disarmed = fires
+	t.armed = !fires
 	return forged, fires
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 )
 
-// aimPatience is how long an aimed fault waits for its instant.
-const aimPatience = 3 * time.Second
-
 // Recorder takes the events of a run.
 type Recorder interface {
 	Record(events ...history.Event) time.Duration
@@ -29,6 +26,8 @@ type Nemesis struct {
 	Processes map[string]Process
 	Cluster   Cluster
 
+	// now is the time on the schedule's clock.
+	now      time.Duration
 	injected int
 	active   []*injection
 	// down holds the nodes that a fault has stopped or paused.
@@ -52,17 +51,16 @@ type healer func(ctx context.Context) (map[string]int, error)
 // over, with every fault healed that can be. When ctx ends it heals what needs
 // no waiting and returns.
 //
-// The schedule's clock stands still while a server starts or an aimed fault
-// waits for its instant, so faults keep their lengths and their distances
-// however slow the machine is.
+// The schedule's clock stands still while a server starts, and while an aimed
+// fault waits with no other in force, so faults keep their distances however
+// slow the machine is.
 func (n *Nemesis) Run(ctx context.Context, schedule Schedule, duration time.Duration) error {
 	n.down = map[string]bool{}
-	var now time.Duration
 	advance := func(to time.Duration) bool {
-		if to > now {
+		if to > n.now {
 			select {
-			case <-time.After(to - now):
-				now = to
+			case <-time.After(to - n.now):
+				n.now = to
 			case <-ctx.Done():
 			}
 		}
@@ -106,19 +104,36 @@ func (n *Nemesis) begin(ctx context.Context, fault Fault) (err error) {
 			return err
 		}
 	}
-	fired := n.Network.aim(ctx, fault, watched, aimPatience, func(client string) {
+	var waiting time.Time
+	var injectErr error
+	t := newTrap(fault, watched, func(client string) {
+		if len(n.active) > 0 {
+			n.now += time.Since(waiting)
+		}
 		if !fault.Kind.targetsNodes() {
 			fault.Target = []string{client}
 		}
-		err = n.inject(ctx, fault)
+		injectErr = n.inject(ctx, fault)
 	})
-	if !fired {
-		missed := n.describe(fault)
-		missed.Detail += ", which did not come"
-		n.Recorder.Record(
-			history.Event{Op: history.Inject, Phase: history.Start, Fault: &missed},
-			history.Event{Op: history.Inject, Phase: history.OK, Fault: &missed})
+	for wait := t.patience(); wait > 0 && ctx.Err() == nil && err == nil; wait = t.patience() {
+		// Other faults are healed on time, not least because one may be in the way.
+		if len(n.active) > 0 {
+			wait = max(min(wait, n.active[0].until-n.now), 0)
+		}
+		if waiting = time.Now(); n.Network.await(ctx, t, wait) {
+			return injectErr
+		}
+		if len(n.active) > 0 {
+			if n.now += wait; n.now >= n.active[0].until {
+				err = n.healFirst(ctx)
+			}
+		}
 	}
+	missed := n.describe(fault)
+	missed.Detail += fmt.Sprintf(", which did not come within %v", aimPatience)
+	n.Recorder.Record(
+		history.Event{Op: history.Inject, Phase: history.Start, Fault: &missed},
+		history.Event{Op: history.Inject, Phase: history.OK, Fault: &missed})
 	return err
 }
 
@@ -127,7 +142,7 @@ func (n *Nemesis) inject(ctx context.Context, fault Fault) error {
 	if err != nil {
 		return err
 	}
-	in := &injection{record: n.describe(fault), until: fault.end()}
+	in := &injection{record: n.describe(fault), until: n.now + fault.For}
 	if fault.atLeader {
 		in.leader = fault.Target[0]
 	}
@@ -143,7 +158,7 @@ func (n *Nemesis) inject(ctx context.Context, fault Fault) error {
 
 func (n *Nemesis) describe(fault Fault) history.Fault {
 	n.injected++
-	record := history.Fault{ID: n.injected, Kind: string(fault.Kind), Detail: fault.detail()}
+	record := history.Fault{ID: n.injected, Kind: string(fault.Kind), Aim: string(fault.On), Detail: fault.detail()}
 	if !fault.Kind.targetsNodes() {
 		record.Clients = fault.Target
 	}

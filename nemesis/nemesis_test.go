@@ -87,7 +87,7 @@ func runAimed(t *testing.T, fault Fault) (client, broker net.Conn, finish func()
 	fault.At, fault.Target = at(0), []string{"c1", "c2"}
 	done := make(chan error, 1)
 	go func() { done <- n.Run(t.Context(), Schedule{fault}, 0) }()
-	for b.trap.Load() == nil {
+	for !b.Aiming() {
 		time.Sleep(time.Millisecond)
 	}
 	return client, broker, func() *journal {
@@ -127,6 +127,30 @@ func TestAimedFaultWhoseInstantNeverComesHasNoHits(t *testing.T) {
 	t.Parallel()
 	_, _, finish := runAimed(t, Fault{Kind: Cut, On: wire.Ack})
 	finish().expect(t, "cut start [c1 c2] map[]", "cut ok [c1 c2] map[]")
+}
+
+func TestOtherFaultsAreHealedWhileAnAimedOneWaits(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, newLineSession, "c1")
+	client, broker := b.connect("c1")
+	j, c1 := new(journal), []string{"c1"}
+	go func() {
+		_, _ = broker.Read(make([]byte, 10))
+		for err := error(nil); err == nil; time.Sleep(10 * time.Millisecond) {
+			_, err = broker.Write([]byte("delivery 1\n"))
+		}
+	}()
+	go func() {
+		for !b.Aiming() {
+			time.Sleep(time.Millisecond)
+		}
+		_, _ = client.Write([]byte("poll\n"))
+	}()
+	// The delivery can come only once the partition has let the poll through.
+	must(t, (&Nemesis{Recorder: j, Network: b.Network}).Run(t.Context(), Schedule{
+		{Kind: Partition, At: at(0), For: time.Second, Target: c1}, {Kind: Cut, At: at(1), On: wire.Delivery, Target: c1},
+	}, 0))
+	j.expect(t, "partition start [c1] map[]", "partition ok [c1] map[c1:1]", "cut start [c1] map[]", "cut ok [c1] map[c1:1]")
 }
 
 func TestProcessFaults(t *testing.T) {

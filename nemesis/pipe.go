@@ -153,7 +153,8 @@ func (p *pipe) receive(chunk *stream.StreamChunk) {
 	case session == nil:
 		p.admit(chunk.Data)
 	default:
-		p.unread = session.Split(p.way, chunk.Data)
+		// A forged answer may have been put there since this chunk was taken.
+		p.unread = append(p.unread, session.Split(p.way, chunk.Data)...)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/oncecheck/oncecheck/history"
 )
 
 // MaxFaults is the most faults in one schedule.
@@ -22,15 +24,15 @@ type Plan struct {
 // targets' names.
 type Schedule []Fault
 
-// Kinds lists the kinds of fault in the schedule.
-func (s Schedule) Kinds() []string {
-	var kinds []string
+// Planned lists the faults in the schedule by kind and aim, for a history's header.
+func (s Schedule) Planned() []string {
+	var planned []string
 	for _, fault := range s {
-		if !slices.Contains(kinds, string(fault.Kind)) {
-			kinds = append(kinds, string(fault.Kind))
+		if name := (history.Fault{Kind: string(fault.Kind), Aim: string(fault.On)}).Plan(); !slices.Contains(planned, name) {
+			planned = append(planned, name)
 		}
 	}
-	return kinds
+	return planned
 }
 
 // Schedule places the plan's valid faults in a run of the given duration. Those
@@ -46,6 +48,9 @@ func (p Plan) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule
 			floating = append(floating, fault)
 		} else {
 			pinned = append(pinned, p.expand(fault, *fault.At, cast, rng)...)
+		}
+		if len(pinned) > 0 && *pinned[len(pinned)-1].At >= duration {
+			return nil, 0, fmt.Errorf("the %s fault would still be starting at %v, after the run's duration of %v", fault.Kind, *pinned[len(pinned)-1].At, duration)
 		}
 		if len(pinned) > MaxFaults {
 			return nil, 0, errTooManyFaults

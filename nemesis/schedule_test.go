@@ -36,7 +36,7 @@ func TestScheduleProperties(t *testing.T) {
 		if again, _, _ := testPlan.Schedule(seed, duration, testCast); !reflect.DeepEqual(schedule, again) {
 			t.Error("one seed gave two schedules")
 		}
-		if kinds := schedule.Kinds(); len(kinds) != len(testPlan.Faults) {
+		if kinds := schedule.Planned(); len(kinds) != len(testPlan.Faults) {
 			t.Errorf("only %v were scheduled", kinds)
 		}
 		var free time.Duration

@@ -53,6 +53,8 @@ func (f Fault) Validate(cast Cast, protocol wire.Protocol) *FaultError {
 	switch {
 	case f.Repeat > maxRepeat:
 		return badFault("repeat", "%d is over the limit of %d", f.Repeat, maxRepeat)
+	case f.Nth > maxRepeat:
+		return badFault("nth", "%d is over the limit of %d", f.Nth, maxRepeat)
 	case f.Permanent && f.At == nil:
 		return badFault("at", `a permanent kill needs "at", since it can happen only once`)
 	case family == OnCluster && len(cast.Nodes) < 3:

@@ -29,7 +29,7 @@ const (
 )
 
 // ErrFolderInUse says that a folder already holds something.
-var ErrFolderInUse = errors.New("the folder is not empty, and results are never overwritten")
+var ErrFolderInUse = errors.New("name a new or empty folder, since results are never overwritten")
 
 // Folder is the directory that holds one run or suite.
 type Folder string
@@ -38,7 +38,10 @@ type Folder string
 func NewFolder(dir string) (Folder, error) {
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
-		return "", fmt.Errorf("%s: %w", dir, ErrFolderInUse)
+		return "", fmt.Errorf("%s is not empty: %w", dir, ErrFolderInUse)
+	}
+	if info, _ := os.Stat(dir); info != nil && !info.IsDir() {
+		return "", fmt.Errorf("%s is a file: %w", dir, ErrFolderInUse)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = os.MkdirAll(dir, 0o755)

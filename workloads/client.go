@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
@@ -20,7 +21,7 @@ const (
 	// several round trips.
 	connectPatience = 2 * time.Second
 	// finishPatience is the time allowed for a healthy connection to close.
-	finishPatience = 15 * time.Second
+	finishPatience = time.Minute
 )
 
 // errFinished ends a client that has done all it had to.
@@ -54,6 +55,7 @@ func (w *Workload) newClient(name string, at adapters.Endpoint, timeout time.Dur
 // live keeps the worker connected and working until the workload stops.
 func (c *client) live(ctx context.Context, job worker, tried func()) {
 	defer tried()
+	defer c.gate.retire()
 	for c.gate.pass(ctx) == nil && !c.stopped() {
 		life, end := c.gate.newLife(ctx)
 		err := c.connected(life, job.open, func() (err error) {
@@ -94,9 +96,17 @@ func (c *client) connected(ctx context.Context, open func(context.Context) (io.C
 		// Hanging up on bytes in transit would lose messages with no fault to blame.
 		farewell, cancel := context.WithTimeout(ctx, finishPatience)
 		defer cancel()
-		_ = adapters.Finish(farewell, conn)
+		c.noteHangUp(adapters.Finish(farewell, conn))
 	}
 	return err
+}
+
+// noteHangUp takes the result of closing a connection in good order. If we ran
+// out of patience, what goes missing may be our own doing, and proves nothing.
+func (c *client) noteHangUp(err error) {
+	if errors.Is(err, context.DeadlineExceeded) {
+		c.hungUp.Store(new(fmt.Errorf("%s gave up on closing its connection in good order: %w", c.name, err)))
+	}
 }
 
 // call records the start of one operation for each event, makes the call, and

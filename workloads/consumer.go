@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -21,6 +22,8 @@ const (
 type consumer struct {
 	*client
 	conn adapters.Consumer
+	// leased is when the leases in hand were last asked for.
+	leased time.Time
 }
 
 // held is a delivery that has been recorded.
@@ -36,44 +39,37 @@ func (c *consumer) open(ctx context.Context) (_ io.Closer, err error) {
 }
 
 func (c *consumer) step(life context.Context) error {
-	receive := func(ctx context.Context) ([]adapters.Delivery, error) {
-		return c.conn.Receive(ctx, c.Consumers.Batch, poll)
-	}
-	var last error
 	if c.stopped() {
-		stopper, buffers := c.conn.(adapters.Stopper)
-		if !buffers {
-			return errFinished
-		}
-		receive, last = stopper.Stop, errFinished
+		return c.finish(life)
 	}
+	c.leased = time.Now()
+	batch, err := c.receive(life, adapters.MainQueue, longestPoll+c.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
+		return c.conn.Receive(ctx, c.Consumers.Batch, poll)
+	})
+	return cmp.Or(c.handle(life, batch, c.Consumers.Processing), err)
+}
 
-	leased := time.Now()
-	batch, receiveErr := c.receive(life, adapters.MainQueue, receive)
-	if err := c.handle(life, batch, leased); err != nil {
-		return err
+// finish deals with what the broker has already pushed. That can be a whole
+// backlog, so it takes no processing time.
+func (c *consumer) finish(life context.Context) error {
+	stopper, buffers := c.conn.(adapters.Stopper)
+	if !buffers {
+		return errFinished
 	}
-	if receiveErr != nil {
-		return receiveErr
-	}
-	return last
+	c.leased = time.Now()
+	batch, err := c.receive(life, adapters.MainQueue, finishPatience, stopper.Stop)
+	c.noteHangUp(err)
+	return cmp.Or(c.handle(life, batch, 0), err, errFinished)
 }
 
 // handle works through a batch. After an error the rest of it is abandoned, as
 // it would be by a handler that throws.
-func (c *consumer) handle(life context.Context, batch []held, leased time.Time) error {
-	var processed []held
+func (c *consumer) handle(life context.Context, batch []held, each time.Duration) error {
+	var done []held
 	for i, d := range batch {
 		if err := c.gate.pass(life); err != nil {
 			return err
 		}
-		if c.Consumers.Extend && time.Since(leased) > c.Contract.Lease/2 {
-			leased = time.Now()
-			if err := c.settle(life, history.Extend, c.conn.(adapters.Extender).Extend, append(processed, batch[i:]...)); err != nil {
-				return err
-			}
-		}
-
 		var err error
 		switch draw := c.rng.Float64(); {
 		case draw < c.Consumers.Release:
@@ -82,11 +78,11 @@ func (c *consumer) handle(life context.Context, batch []held, leased time.Time) 
 			err = c.settle(life, history.Reject, c.conn.(adapters.Rejecter).Reject, batch[i:i+1])
 		case c.Consumers.Ack == AckBefore:
 			if err = c.settle(life, history.Ack, c.conn.Ack, batch[i:i+1]); err == nil {
-				err = c.process(life, d, c.Consumers.Processing)
+				err = c.process(life, d, each, nil, batch[i+1:])
 			}
 		default:
-			err = c.process(life, d, c.Consumers.Processing)
-			processed = append(processed, d)
+			done = append(done, d)
+			err = c.process(life, d, each, done, batch[i+1:])
 		}
 		if err != nil {
 			return err
@@ -95,13 +91,36 @@ func (c *consumer) handle(life context.Context, batch []held, leased time.Time) 
 	if err := c.gate.pass(life); err != nil || c.Consumers.Ack != AckAfter {
 		return err
 	}
-	return c.settle(life, history.Ack, c.conn.Ack, processed)
+	return c.settle(life, history.Ack, c.conn.Ack, done)
+}
+
+// process does a delivery's work, unless the client crashes first. If it is to
+// extend leases, it breaks off to renew those of the unsettled deliveries.
+func (c *consumer) process(life context.Context, d held, takes time.Duration, unsettled ...[]held) error {
+	for end := time.Now().Add(takes); c.Consumers.Extend; {
+		due := c.leased.Add(c.Contract.Lease / 2)
+		if takes = time.Until(end); due.After(end) {
+			break
+		}
+		if err := sleep(life, time.Until(due)); err != nil {
+			return err
+		}
+		c.leased = time.Now()
+		if err := c.settle(life, history.Extend, c.conn.(adapters.Extender).Extend, slices.Concat(unsettled...)); err != nil {
+			return err
+		}
+	}
+	if err := sleep(life, takes); err != nil {
+		return err
+	}
+	c.processed(d)
+	return nil
 }
 
 // receive makes one recorded receive and records what it delivered.
-func (c *client) receive(life context.Context, from adapters.Source, do func(context.Context) ([]adapters.Delivery, error)) ([]held, error) {
+func (c *client) receive(life context.Context, from adapters.Source, timeout time.Duration, do func(context.Context) ([]adapters.Delivery, error)) ([]held, error) {
 	began := c.Recorder.Record(history.Event{Op: history.Receive, Phase: history.Start, Client: c.name})
-	ctx, cancel := context.WithTimeout(life, longestPoll+c.timeout)
+	ctx, cancel := context.WithTimeout(life, timeout)
 	deliveries, err := do(ctx)
 	cancel()
 
@@ -131,15 +150,10 @@ func (c *client) receive(life context.Context, from adapters.Source, do func(con
 	return batch, err
 }
 
-// process does a delivery's work, unless the client crashes first.
-func (c *client) process(life context.Context, d held, takes time.Duration) error {
-	if err := sleep(life, takes); err != nil {
-		return err
-	}
+func (c *client) processed(d held) {
 	if d.msg != 0 {
 		c.Recorder.Record(history.Event{Op: history.Process, Client: c.name, Msg: d.msg, Delivery: d.id})
 	}
-	return nil
 }
 
 // settle makes recorded calls that act on deliveries, in batches that the broker takes.

@@ -40,7 +40,9 @@ func (w *Workload) Drain(ctx context.Context, nodes []adapters.Endpoint, whole f
 	w.Recorder.Record(history.Event{Op: history.Drain, Phase: history.Start, Client: drainClient})
 	end := history.Event{Op: history.Drain, Phase: history.OK, Client: drainClient}
 	var err error
-	if whole != nil {
+	if cause := w.hungUp.Load(); cause != nil {
+		err = *cause
+	} else if whole != nil {
 		err = whole(ctx)
 	}
 	if err == nil {
@@ -62,6 +64,8 @@ type drain struct {
 	seen               map[int64]bool
 	// progress is when a message of the workload was last seen for the first time.
 	progress time.Time
+	// heard is when every node had last passed a sentinel, with no error since.
+	heard time.Time
 	// hiddenUntil is when the last lease that we do not know of must be over.
 	hiddenUntil time.Time
 	// lag is how far the broker's own figures may trail.
@@ -76,20 +80,29 @@ func (d *drain) run(ctx context.Context, nodes []adapters.Endpoint) (remaining i
 	// unchanged is when the present, unbroken run of equal reports began.
 	var unchanged time.Time
 	for {
+		// Sentinels show in figures that trail, so one goes only where the
+		// conclusion rests on it: after the last message, and before "stuck".
+		stuck := remaining > 0 && time.Since(unchanged) > d.leaseSpan()+d.lag+stuckAfter
+		if stuck {
+			d.heard = time.Time{}
+		}
 		left, err := d.pass(ctx, nodes)
 		switch {
 		case ctx.Err() != nil:
 			return 0, context.Cause(ctx)
 		case err != nil:
-			unchanged = time.Time{}
+			remaining, d.heard = 0, time.Time{}
 			d.assumeHiddenLeases()
-		case left == 0:
+		case left == 0 && time.Since(d.progress) >= d.lag:
+			// A zero that is any younger may date from before the last message.
 			return 0, nil
-		case unchanged.IsZero() || left != remaining || d.progress.After(unchanged):
+		case left == 0:
+			remaining = 0
+		case stuck && d.progress.Before(unchanged) && (left == remaining || d.lag > 0):
+			return remaining, nil
+		case left != remaining || d.progress.After(unchanged):
 			unchanged, remaining = time.Now(), left
 			err = fmt.Errorf("the number of messages that the broker reports, now %d, does not settle", left)
-		case time.Since(unchanged) > d.leaseSpan()+d.lag+stuckAfter:
-			return remaining, nil
 		}
 		if err != nil && d.exhausted() {
 			return 0, fmt.Errorf("gave up after %v without progress: %w", time.Since(d.progress).Round(time.Second), err)
@@ -110,6 +123,7 @@ func (d *drain) pass(ctx context.Context, nodes []adapters.Endpoint) (left int, 
 			}
 		}
 	}
+	d.heard = time.Now()
 	for _, node := range nodes {
 		backlog, err := d.backlog(ctx, node)
 		if err != nil {
@@ -154,7 +168,7 @@ func (d *drain) read(ctx context.Context, from adapters.Source) error {
 				return errors.New("the broker keeps delivering messages that were already acknowledged or never sent")
 			}
 		}
-		if from == adapters.DeadLetterQueue {
+		if from == adapters.DeadLetterQueue || d.heard.After(d.progress) {
 			return nil
 		}
 		return d.roundTrip(ctx, conn)
@@ -192,7 +206,7 @@ func (d *drain) roundTrip(ctx context.Context, conn adapters.Consumer) error {
 
 // consume receives, processes and acknowledges one batch, and returns its size.
 func (d *drain) consume(ctx context.Context, conn adapters.Consumer, from adapters.Source) (int, error) {
-	batch, receiveErr := d.receive(ctx, from, func(ctx context.Context) ([]adapters.Delivery, error) {
+	batch, receiveErr := d.receive(ctx, from, longestPoll+d.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
 		return conn.Receive(ctx, d.queue.MaxBatch, poll)
 	})
 	for _, h := range batch {
@@ -201,8 +215,7 @@ func (d *drain) consume(ctx context.Context, conn adapters.Consumer, from adapte
 		}
 		d.seen[h.msg] = true
 		if from == adapters.MainQueue {
-			// An interrupt must not leave it looking as if the drain dropped a message.
-			_ = d.process(context.WithoutCancel(ctx), h, 0)
+			d.processed(h)
 		}
 	}
 	return len(batch), errors.Join(receiveErr, d.settle(ctx, history.Ack, conn.Ack, batch))
@@ -212,11 +225,14 @@ func (d *drain) consume(ctx context.Context, conn adapters.Consumer, from adapte
 // polling on the broker, and take a lease that nobody knows of.
 func (d *drain) assumeHiddenLeases() { d.hiddenUntil = time.Now().Add(d.leaseSpan()) }
 
-func (d *drain) leaseSpan() time.Duration {
-	if d.Contract.Lease == 0 {
+func (d *drain) leaseSpan() time.Duration { return LeastDrain(d.Contract) }
+
+// LeastDrain is how long a drain must wait for leases that it cannot see.
+func LeastDrain(contract history.Contract) time.Duration {
+	if contract.Lease == 0 {
 		return 0
 	}
-	return longestPoll + d.Contract.Lease
+	return longestPoll + contract.Lease
 }
 
 func (d *drain) exhausted() bool {

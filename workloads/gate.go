@@ -31,6 +31,13 @@ func (g *gate) newLife(ctx context.Context) (context.Context, context.CancelCaus
 	return ctx, end
 }
 
+// retire says that the client is done for good, and no crash can hit it.
+func (g *gate) retire() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.endLife = nil
+}
+
 func (g *gate) stall() (resume func() bool) {
 	h := &hold{lifted: make(chan struct{})}
 	g.mu.Lock()

@@ -38,6 +38,9 @@ type Workload struct {
 	running   sync.WaitGroup
 	stopping  chan struct{}
 
+	// hungUp says why a connection that had not failed could not be closed in good order.
+	hungUp atomic.Pointer[error]
+
 	lastDelivery            atomic.Int64
 	sent, delivered, failed atomic.Int64
 }

@@ -18,7 +18,10 @@ import (
 	"github.com/oncecheck/oncecheck/workloads"
 )
 
-const messages = 20
+const (
+	messages = 20
+	lease    = 2 * time.Second
+)
 
 // rig is a workload on the simulator that sends a few messages.
 type rig struct {
@@ -32,7 +35,7 @@ type rig struct {
 func newRig(t *testing.T, consumers workloads.Consumers) *rig {
 	t.Helper()
 	adapter := sqs.Adapter{}
-	queue, contract, err := adapter.Resolve(adapters.Queue{Name: "workload-test", Lease: time.Second})
+	queue, contract, err := adapter.Resolve(adapters.Queue{Name: "workload-test", Lease: lease})
 	must(t, err)
 	r := &rig{t: t, file: filepath.Join(t.TempDir(), "history.jsonl")}
 	r.at = serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
@@ -194,10 +197,33 @@ func TestCrashAbandonsTheWorkInHand(t *testing.T) {
 	}
 }
 
-func TestExtendingKeepsASlowBatchFromComingAgain(t *testing.T) {
+func TestDrainDoesNotTrustAZeroThatMayBeOld(t *testing.T) {
+	t.Parallel()
+	const lag = 5 * time.Second
+	r := newRig(t, workloads.Consumers{})
+	r.start()
+	r.Stop()
+	r.Adapter = meddler{Adapter: r.Adapter, backlog: adapters.Backlog{Lag: lag}}
+	if result := r.judge(nil); result.Verdict != checkers.Pass || result.Drain.End-result.Drain.Start < lag {
+		t.Errorf("%v after a drain from %v to %v", result.Verdict, result.Drain.Start, result.Drain.End)
+	}
+}
+
+func TestCrashOfAClientThatIsDoneHitsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, workloads.Consumers{})
+	r.start()
+	r.Stop()
+	if r.Crash("p1")() {
+		t.Error("the crash reports a hit")
+	}
+	r.judge(nil)
+}
+
+func TestExtendingKeepsASlowMessageFromComingAgain(t *testing.T) {
 	t.Parallel()
 	for _, extend := range []bool{false, true} {
-		r := newRig(t, workloads.Consumers{Count: 3, Batch: 10, Processing: 150 * time.Millisecond, Ack: workloads.AckAfter, Extend: extend})
+		r := newRig(t, workloads.Consumers{Count: messages + 1, Batch: 1, Processing: 3 * lease / 2, Ack: workloads.AckAfter, Extend: extend})
 		r.start()
 		r.await(func(p workloads.Progress) bool { return p.Delivered > messages || (extend && p.Delivered == messages) })
 		r.Stop()

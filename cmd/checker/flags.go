@@ -100,8 +100,9 @@ func (o overrides) applyTo(s *scenario.Scenario) {
 }
 
 const (
-	maxSeeds    = 100_000
-	maxParallel = 256
+	maxSeeds        = 100_000
+	maxParallel     = 256
+	defaultParallel = 2
 )
 
 func checkCount(flag string, value, most int) error {

@@ -19,7 +19,6 @@ func main() { os.Exit(int(execute())) }
 func execute() status {
 	// A closed output pipe must not end the program before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx := interruptible()
 	out := newConsole(os.Stdout, os.Stderr)
 
 	root := &cobra.Command{
@@ -38,11 +37,11 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not r
 	begun := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	root.AddCommand(
-		runCommand(out), checkCommand(out), replayCommand(out), shrinkCommand(out), suiteCommand(out),
-		listCommand(out), initCommand(out), doctorCommand(out), versionCommand(out),
+		interruptible(runCommand(out)), interruptible(replayCommand(out)), interruptible(shrinkCommand(out)), interruptible(suiteCommand(out)),
+		checkCommand(out), listCommand(out), initCommand(out), doctorCommand(out), versionCommand(out),
 	)
 
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root.ExecuteC()
 	if err != nil && !begun {
 		err = usagef("%w\nSee '%s --help'.", err, command.CommandPath())
 	}
@@ -61,16 +60,20 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not r
 
 var errInterrupted = errors.New("interrupted")
 
-// interruptible returns a context that ends at the first interrupt, so that the
-// run can clean up. A second one ends the program at once.
-func interruptible() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	go func() {
-		<-signals
-		signal.Reset(os.Interrupt)
-		cancel(errInterrupted)
-	}()
-	return ctx
+// interruptible makes a signal end the command's context instead of the program,
+// so that it can clean up. Only a second Ctrl-C ends the program at once: tools
+// that stop a job often send their signal twice.
+func interruptible(cmd *cobra.Command) *cobra.Command {
+	cmd.PreRun = func(*cobra.Command, []string) {
+		ctx, cancel := context.WithCancelCause(cmd.Context())
+		cmd.SetContext(ctx)
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		go func() {
+			<-signals
+			signal.Reset(os.Interrupt)
+			cancel(errInterrupted)
+		}()
+	}
+	return cmd
 }

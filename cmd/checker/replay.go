@@ -2,12 +2,15 @@ package main
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/suite"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -16,13 +19,17 @@ func replayCommand(out *console) *cobra.Command {
 		guarantee history.Guarantee
 		where     runner.Where
 		dir       string
+		times     int
 	)
 	cmd := &cobra.Command{
 		Use:   "replay RUN",
 		Short: "Run a stored run's workload and fault schedule again",
 		Long: `Run a stored run's workload and fault schedule again, in the same runtime, into a
-new folder. The broker's own timing differs each time, so the outcome may too.`,
-		Example: "  checker replay results/runs/RUN",
+new folder, and say whether it reproduced the stored verdict and the causes of
+its failure. The broker's own timing differs each time, so it may not.
+
+With --times, it counts the replays that do, and exits as a suite does.`,
+		Example: "  checker replay results/runs/RUN\n  checker replay results/runs/RUN --times 10",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := recall(args[0], &where)
@@ -30,9 +37,29 @@ new folder. The broker's own timing differs each time, so the outcome may too.`,
 				return err
 			}
 			s.Guarantee = cmp.Or(guarantee, s.Guarantee)
-			return runScenario(cmd.Context(), out, s, where, dir)
+			stored, err := runner.Judge(args[0], s.Guarantee)
+			if err != nil {
+				return usageError{err}
+			}
+			s.Expect = scenario.Expect{Outcome: scenario.OutcomeOf(stored.Result), DeadLetters: s.Expect.DeadLetters}
+			if err := checkCount("times", times, maxSeeds); err != nil {
+				return err
+			}
+			if times > 1 {
+				repeats := suite.Suite{Scenarios: slices.Repeat([]scenario.Scenario{s}, times), Where: where, Seeds: 1, Parallel: defaultParallel}
+				return runSuite(cmd.Context(), out, repeats, dir)
+			}
+
+			summary, err := runScenario(cmd.Context(), out, s, where, dir)
+			if summary.Expected != nil && len(summary.Expected.Surprises) > 0 {
+				out.printf("This did not reproduce the stored run: %s.\n", strings.Join(summary.Expected.Surprises, "; "))
+			} else if summary.Expected != nil {
+				out.printf("This reproduced the stored run.\n")
+			}
+			return err
 		},
 	}
+	cmd.Flags().IntVar(&times, "times", 1, "how many replays to make")
 	addGuarantee(cmd, &guarantee)
 	addWhere(cmd, &where)
 	addOut(cmd, &dir)

@@ -39,7 +39,8 @@ the report. With no argument, it runs ` + defaultScenario + `.`,
 				return err
 			}
 			changes.applyTo(&s)
-			return runScenario(cmd.Context(), out, s, where, dir)
+			_, err = runScenario(cmd.Context(), out, s, where, dir)
+			return err
 		},
 	}
 	changes.addTo(cmd, "fixes the workload and the fault schedule, but not the broker's timing (default: random)")
@@ -49,15 +50,15 @@ the report. With no argument, it runs ` + defaultScenario + `.`,
 	return cmd
 }
 
-// runScenario makes one run in front of the user and returns its exit status.
-func runScenario(ctx context.Context, out *console, s scenario.Scenario, where runner.Where, dir string) error {
+// runScenario makes one run in front of the user. Its error is the exit status.
+func runScenario(ctx context.Context, out *console, s scenario.Scenario, where runner.Where, dir string) (summary results.Summary, err error) {
 	plan, err := runner.Prepare(ctx, s, where)
 	if err != nil {
-		return err
+		return summary, err
 	}
 	folder, err := results.NewFolder(cmp.Or(dir, results.FreshDir(plan.Name)))
 	if err != nil {
-		return err
+		return summary, err
 	}
 	out.printf("Running %s on %s (%s runtime), seed %d\n", results.Printable(plan.Name), plan.Host.Name, plan.Host.Runtime, *plan.Seed)
 	for _, note := range plan.Notes {
@@ -67,21 +68,21 @@ func runScenario(ctx context.Context, out *console, s scenario.Scenario, where r
 		out.printf("Server: %s\n", results.ServerText(server))
 	}}
 	stop := showProgress(out, run)
-	summary, err := run.Execute(ctx)
+	summary, err = run.Execute(ctx)
 	stop()
 	if err != nil {
-		return fmt.Errorf("%w\nWhat the run left is in %s", cmp.Or(context.Cause(ctx), err), folder)
+		return summary, fmt.Errorf("%w\nWhat the run left is in %s", cmp.Or(context.Cause(ctx), err), folder)
 	}
 	if !out.json {
 		summary.Notes = slices.DeleteFunc(summary.Notes, func(note string) bool { return slices.Contains(plan.Notes, note) })
 	}
 	if err := showSummary(out, summary); err != nil {
-		return err
+		return summary, err
 	}
 	if ctx.Err() != nil {
-		return inconclusive
+		return summary, inconclusive
 	}
-	return statusOfVerdict(summary.Verdict)
+	return summary, statusOfVerdict(summary.Verdict)
 }
 
 func showSummary(out *console, summary results.Summary) error {

@@ -132,10 +132,10 @@ func concludeShrink(out *console, folder results.Folder, finding checkers.Findin
 		result.Reproduced, result.Trials, result.OutOfTime,
 	}
 	if result.OutOfTime {
-		out.printf("The budget ran out; with more, the result may be smaller.\n")
+		out.printf("The search was cut short; with more time, the result may be smaller.\n")
 	}
-	out.printf("\nThe result showed the anomaly in %d of %d replays. Run it with:\n  checker run %s\n",
-		report.Reproduced, report.Trials, results.ShellWord(report.Scenario))
+	out.printf("\nThe smallest scenario found has %s. %s Run it with:\n  checker run %s\n",
+		results.Plural(report.Faults, "fault"), result.Rate(), results.ShellWord(report.Scenario))
 	if err := out.result(report, func() {}); err != nil || result.Reproduced > 0 {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -46,25 +47,29 @@ not be made or was inconclusive.`,
 			for i := range s.Scenarios {
 				changes.applyTo(&s.Scenarios[i])
 			}
-			if err := s.Validate(cmd.Context()); err != nil {
-				return err
-			}
-			if s.Folder, err = results.NewFolder(cmp.Or(dir, results.FreshDir("suite"))); err != nil {
-				return err
-			}
-			s.FirstSeed = *cmp.Or(changes.seed, new(uint64(1)))
-			s.OnCase = func(c suite.Case) { showCase(out, c) }
-			out.printf("Running %s × %s, %d at a time\n", results.Plural(len(s.Scenarios), "scenario"), results.Plural(s.Seeds, "seed"), s.Parallel)
-			return concludeSuite(out, s.Folder, s.Run(cmd.Context()))
+			return runSuite(cmd.Context(), out, s, dir)
 		},
 	}
-	changes.addTo(cmd, "the first seed (default 1)")
+	changes.addTo(cmd, "the first seed (default: the scenario's own, or else 1)")
 	cmd.Flags().IntVar(&s.Seeds, "seeds", 1, "how many seeds to run each scenario with")
-	cmd.Flags().IntVar(&s.Parallel, "parallel", 2, "how many runs to make at a time")
+	cmd.Flags().IntVar(&s.Parallel, "parallel", defaultParallel, "how many runs to make at a time")
 	addWhere(cmd, &s.Where)
 	addOut(cmd, &dir)
 	addJSON(cmd, out)
 	return cmd
+}
+
+// runSuite runs a suite in front of the user. Its error is the exit status.
+func runSuite(ctx context.Context, out *console, s suite.Suite, dir string) (err error) {
+	if err := s.Validate(ctx); err != nil {
+		return err
+	}
+	if s.Folder, err = results.NewFolder(cmp.Or(dir, results.FreshDir("suite"))); err != nil {
+		return err
+	}
+	s.OnCase = func(c suite.Case) { showCase(out, c) }
+	out.printf("Making %s, %d at a time\n", results.Plural(len(s.Scenarios)*s.Seeds, "run"), s.Parallel)
+	return concludeSuite(out, s.Folder, s.Run(ctx))
 }
 
 func showCase(out *console, c suite.Case) {

@@ -12,6 +12,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
+	"github.com/oncecheck/oncecheck/workloads"
 )
 
 // Where says which server to use.
@@ -68,8 +69,14 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 		needed := time.Duration(float64(p.Duration) / scale).Round(100 * time.Millisecond)
 		p.Notes = append(p.Notes, fmt.Sprintf("The faults are shortened to %.0f%% of their length so that all fit in %v; in full they take %v.", 100*scale, p.Duration, needed))
 	}
+	if wait := workloads.LeastDrain(p.Contract); wait > longDrain {
+		p.Notes = append(p.Notes, fmt.Sprintf("The drain will take at least %v, since it has to wait out the lease.", wait))
+	}
 	return p, nil
 }
+
+// longDrain is a wait that the user would not expect unless told.
+const longDrain = 10 * time.Second
 
 // drainConnections is the drain's consumer and the sender of its sentinel.
 const drainConnections = 2

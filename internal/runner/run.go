@@ -126,13 +126,15 @@ func (r *Run) record(ctx context.Context) error {
 	defer func() { r.noteFailure("stop the server", server.Stop()) }()
 
 	home := server.Nodes()[0].Endpoint()
-	if err := r.administer(ctx, home, adapters.Admin.Create); err != nil {
-		return fmt.Errorf("create the queue %s: %w", r.Settings.Name, err)
-	}
-	if home.External {
+	created := r.administer(ctx, home, adapters.Admin.Create)
+	// A creation that failed may have got part of the way.
+	if home.External && !errors.Is(created, adapters.ErrQueueExists) {
 		defer func() {
 			r.noteFailure("remove the queue "+r.Settings.Name, r.administer(context.WithoutCancel(ctx), home, adapters.Admin.Delete))
 		}()
+	}
+	if created != nil {
+		return fmt.Errorf("create the queue %s: %w", r.Settings.Name, created)
 	}
 
 	if cluster, ok := server.(servers.Cluster); ok {
@@ -143,7 +145,7 @@ func (r *Run) record(ctx context.Context) error {
 
 	recorder, err := history.Create(r.Folder.Path(results.HistoryFile), history.Header{
 		Run: r.ID, Scenario: r.Name, Seed: *r.Seed, Started: time.Now().UTC(), Broker: r.Broker, Server: server.Info(),
-		Guarantee: r.Guarantee, Contract: r.Contract, PlannedFaults: r.Schedule.Kinds(),
+		Guarantee: r.Guarantee, Contract: r.Contract, PlannedFaults: r.Schedule.Planned(),
 		ExpectDeadLetters: r.Expect.DeadLetters, RecordsProcessing: true,
 	})
 	if err != nil {

@@ -174,6 +174,9 @@ func (d *decoder) entry(name string, node *yaml.Node, into reflect.Value, path s
 			into.Set(reflect.MakeMap(into.Type()))
 		}
 		value := reflect.New(into.Type().Elem()).Elem()
+		if outcome, ok := value.Addr().Interface().(*Outcome); ok {
+			*outcome = defaults().Expect.Outcome
+		}
 		err := d.decode(node, value, path)
 		into.SetMapIndex(reflect.ValueOf(strings.ToLower(name)), value)
 		return err

@@ -123,6 +123,18 @@ func (r *Resolved) checkRanges() error {
 
 func (r *Resolved) resolveQueue(name string) (err error) {
 	q := r.Queue
+	// To an adapter, zero means its default, which is not what a written 0 asks for.
+	for _, setting := range []struct {
+		key  string
+		zero bool
+	}{
+		{"queue.lease", q.Lease == 0}, {"queue.max_deliveries", q.MaxDeliveries == 0}, {"queue.max_length", q.MaxLength == 0},
+		{"queue.expiry", q.Expiry == 0}, {"consumers.prefetch", r.Consumers.Prefetch == 0},
+	} {
+		if setting.zero && r.source.lines[setting.key] > 0 {
+			return r.Errorf(setting.key, "must be more than zero; leave it out for the default")
+		}
+	}
 	r.Settings, r.Contract, err = r.Adapter.Resolve(adapters.Queue{
 		Name: name, Type: strings.ToLower(q.Type), Lease: q.Lease, Deduplicate: q.Deduplicate,
 		DeadLetters: q.DeadLetters, MaxDeliveries: q.MaxDeliveries,

@@ -108,6 +108,17 @@ type Outcome struct {
 	Fix string `yaml:"fix,omitempty"`
 }
 
+// OutcomeOf returns a result's verdict and the causes that made it fail.
+func OutcomeOf(result checkers.Result) Outcome {
+	outcome := Outcome{Verdict: result.Verdict}
+	for _, finding := range result.Findings {
+		if finding.Fails {
+			outcome.Causes = append(outcome.Causes, finding.Cause)
+		}
+	}
+	return outcome
+}
+
 // On returns the outcome expected of the named server.
 func (e Expect) On(server string) Outcome {
 	if outcome, deviates := e.Servers[server]; deviates {

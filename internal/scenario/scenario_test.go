@@ -54,9 +54,12 @@ func TestBundledScenariosAreValidAndSurviveStorage(t *testing.T) {
 				t.Errorf("stored and read again (-before +after):\n%s", diff)
 			}
 
-			schedule, scale, err := r.Nemesis.Schedule(*r.Seed, r.Duration, r.Cast)
-			if err != nil || scale < 1 {
-				t.Fatalf("seed %d: the faults fit only at scale %v: %v", *r.Seed, scale, err)
+			var schedule nemesis.Schedule
+			for seed := range uint64(500) {
+				var scale float64
+				if schedule, scale, err = r.Nemesis.Schedule(seed, r.Duration, r.Cast); err != nil || scale < 1 {
+					t.Fatalf("seed %d: the faults fit only at scale %v: %v", seed, scale, err)
+				}
 			}
 			file := filepath.Join(t.TempDir(), "schedule.yaml")
 			text, err := ScheduleYAML(schedule)
@@ -98,6 +101,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		sqs + "producers: {rate: 1e9}":       "producers.rate: 1000000000 is out of range",
 		sqs + "producers: {batch: 11}":       "producers.batch: 11 is out of range: use 1 to 10",
 		sqs + "producers: {size: 2000000}":   "producers.size: a batch of 1 × 2000000 bytes is over",
+		sqs + "queue: {lease: 0s}":           "test.yaml:2: queue.lease: must be more than zero",
 		sqs + "queue:\n  lease: 1500ms":      "test.yaml:3: queue.lease: SQS takes whole seconds",
 		sqs + "consumers:\n\n  ack: auto":    "test.yaml:4: consumers.ack: SQS has no automatic acknowledgement",
 		sqs + "server: {bugs: [drop-send]}":  `did you mean "drops-send"?`,

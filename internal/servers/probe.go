@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -91,8 +92,10 @@ func probe(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) 
 		return err
 	}
 	defer admin.Close()
-	if err := admin.Create(ctx); err != nil {
-		return err
+	created := admin.Create(ctx)
+	// On a server that outlives the run, a failed creation may have left something.
+	if created != nil && (!at.External || errors.Is(created, adapters.ErrQueueExists)) {
+		return created
 	}
 	defer func() {
 		ctx := ctx
@@ -101,8 +104,11 @@ func probe(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) 
 			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 			defer cancel()
 		}
-		err = errors.Join(err, admin.Delete(ctx))
+		err = cmp.Or(err, admin.Delete(ctx))
 	}()
+	if created != nil {
+		return created
+	}
 
 	producer, err := adapter.Producer(ctx, at, queue)
 	if err != nil {

@@ -44,7 +44,7 @@ type Result struct {
 	Scenario scenario.Scenario
 	// Reproduced counts those of the Trials fresh runs that showed the anomaly.
 	Reproduced, Trials int
-	// OutOfTime says that the budget ended the search.
+	// OutOfTime says that the budget, or an interrupt, ended the search.
 	OutOfTime bool
 }
 
@@ -68,23 +68,32 @@ func (s Shrinker) Shrink(ctx context.Context, original scenario.Scenario, findin
 		return Result{}, err
 	}
 	z := &search{Shrinker: s, finding: finding, deadline: time.Now().Add(s.Budget), plan: plan, best: original}
-	for _, step := range []func(context.Context) error{z.dropFaults, z.dropClients, z.dropMessages} {
-		if err := step(ctx); err != nil {
-			return Result{}, err
-		}
+	var shown, made int
+	err = z.dropFaults(ctx)
+	if err == nil {
+		err = z.dropClients(ctx)
 	}
-
-	// The runs that chose a candidate were lucky ones, so the rate needs new ones.
-	ctx, cancel := context.WithDeadline(ctx, z.deadline)
-	defer cancel()
-	shown, made, err := z.measure(ctx, z.best, s.Trials, false)
-	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+	if err == nil {
+		err = z.dropMessages(ctx)
+	}
+	if err == nil {
+		// The runs that chose a candidate were lucky ones, so the rate needs new ones.
+		measuring, cancel := context.WithDeadline(ctx, z.deadline)
+		defer cancel()
+		shown, made, err = z.measure(measuring, z.best, s.Trials, false)
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 		return Result{}, err
 	}
-	if made == 0 {
-		return Result{}, fmt.Errorf("the budget of %v ran out before a single replay had ended: give it more", s.Budget)
-	}
 	return Result{Scenario: z.describe(shown, made), Reproduced: shown, Trials: made, OutOfTime: z.outOfTime || made < s.Trials}, nil
+}
+
+// Rate says in a sentence how often the result showed the anomaly.
+func (r Result) Rate() string {
+	if r.Trials == 0 {
+		return "There was no time left to measure how often it shows."
+	}
+	return fmt.Sprintf("It showed in %d of %d replays.", r.Reproduced, r.Trials)
 }
 
 func (z *search) describe(shown, made int) scenario.Scenario {
@@ -94,7 +103,7 @@ func (z *search) describe(shown, made int) scenario.Scenario {
 	s.Runtimes = append(s.Runtimes[:0:0], z.plan.Host.Runtime)
 	s.Expect = scenario.Expect{DeadLetters: s.Expect.DeadLetters, Outcome: scenario.Outcome{
 		Verdict: checkers.Pass, Causes: []checkers.Cause{z.finding.Cause}, Fix: z.finding.Advice,
-		Why: fmt.Sprintf("%s It showed in %d of %d replays.", z.finding.Explanation, shown, made),
+		Why: z.finding.Explanation + " " + Result{Reproduced: shown, Trials: made}.Rate(),
 	}}
 	if z.finding.Fails {
 		s.Expect.Verdict = checkers.Fail

@@ -1,7 +1,6 @@
 package shrink
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -51,8 +50,9 @@ func TestDeltaDebuggingFindsTheOneFaultThatMatters(t *testing.T) {
 	}
 }
 
-func TestBudgetTooSmallToMeasureIsAnError(t *testing.T) {
-	if _, err := shrinkNeedle(t, 500*time.Millisecond); err == nil || !strings.Contains(err.Error(), "budget") {
-		t.Errorf("got %v", err)
+func TestSpentBudgetKeepsTheScenarioAndClaimsNoRate(t *testing.T) {
+	result, err := shrinkNeedle(t, 500*time.Millisecond)
+	if err != nil || !result.OutOfTime || result.Trials != 0 || len(result.Scenario.Nemesis.Faults) != 4 {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }

@@ -28,7 +28,7 @@ func expectAllHeld(t *testing.T, runtime servers.Runtime, parallel int, adjust f
 	// The longest go first, so that the last few do not run alone.
 	slices.SortStableFunc(kept, func(a, b scenario.Scenario) int { return int((b.Duration - a.Duration).Milliseconds()) })
 	cases := suite.Suite{
-		Scenarios: kept, Where: runner.Where{Runtime: runtime}, FirstSeed: 1, Seeds: 1, Parallel: parallel,
+		Scenarios: kept, Where: runner.Where{Runtime: runtime}, Seeds: 1, Parallel: parallel,
 		Folder: results.Folder(t.ArtifactDir()),
 		OnCase: func(c suite.Case) {
 			t.Logf("%s on %s: %s, %v %v", c.Scenario, results.ServerText(c.Server), c.Status, c.Verdict, c.Anomalies)

@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,9 +94,8 @@ type Case struct {
 type Suite struct {
 	Scenarios []scenario.Scenario
 	Where     runner.Where
-	// Seeds is the number of seeds, counted from FirstSeed.
-	FirstSeed uint64
-	Seeds     int
+	// Seeds is the number of seeds, counted from each scenario's own or from 1.
+	Seeds int
 	// Parallel is the number of runs at a time.
 	Parallel int
 	Folder   results.Folder
@@ -112,7 +112,7 @@ func (s Suite) Run(ctx context.Context) []Case {
 	group.SetLimit(s.Parallel)
 	for i := range cases {
 		sc := s.Scenarios[i/s.Seeds]
-		sc.Seed = new(s.FirstSeed + uint64(i%s.Seeds))
+		sc.Seed = new(*cmp.Or(sc.Seed, new(uint64(1))) + uint64(i%s.Seeds))
 		cases[i] = Case{Scenario: sc.Name, Seed: *sc.Seed, Status: Undecided, Problems: []string{"the suite was interrupted"}}
 		group.Go(func() error {
 			if ctx.Err() == nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -156,32 +155,17 @@ func (r *rig) Record(events ...history.Event) time.Duration {
 	return 0
 }
 
-// watchedContext tells when a timeout is first derived from it, which the
-// nemesis does once an aimed fault is waiting.
-type watchedContext struct {
-	context.Context
-	derived func()
-}
-
-func (c watchedContext) Deadline() (time.Time, bool) {
-	c.derived()
-	return c.Context.Deadline()
-}
-
 // under runs an operation with a fault aimed at it, and checks that it hit.
 func (r *rig) under(fault nemesis.Fault, operation func()) {
 	r.t.Helper()
 	fault.At, fault.Target = new(time.Duration), []string{client}
-	armed, done := make(chan struct{}), make(chan error, 1)
-	ctx := watchedContext{r.ctx, sync.OnceFunc(func() { close(armed) })}
+	done := make(chan error, 1)
 	r.hits = 0
 	go func() {
-		done <- (&nemesis.Nemesis{Recorder: r, Network: r.network}).Run(ctx, nemesis.Schedule{fault}, 0)
+		done <- (&nemesis.Nemesis{Recorder: r, Network: r.network}).Run(r.ctx, nemesis.Schedule{fault}, 0)
 	}()
-	select {
-	case <-armed:
-	case <-r.ctx.Done():
-		r.t.Fatal("the fault was never armed")
+	for ; !r.network.Aiming(); time.Sleep(time.Millisecond) {
+		r.must(r.ctx.Err())
 	}
 	operation()
 	r.must(<-done)

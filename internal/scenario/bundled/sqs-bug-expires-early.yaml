@@ -4,12 +4,9 @@ runtimes: [builtin]
 server: {bugs: [expires-early]}
 duration: 3s
 queue: {lease: 2s}
-consumers: {count: 8}
-producers: {groups: 20}
-nemesis:
-  gap: 10ms
-  faults:
-    - {kind: crash, on: ack, for: 10ms}
+producers: {groups: 20, rate: 30}
+consumers: {count: 16, batch: 1, processing: 300ms}
+nemesis: {faults: []}
 expect:
   verdict: fail
   causes: [early-redelivery]
