@@ -61,16 +61,10 @@ func (sim simulation) start(ctx context.Context, l *launch) (identity, error) {
 	if err != nil {
 		return identity{}, err
 	}
-	makeHeadroom()
 	id := identity{name: "Oncecheck " + sim.title + " simulator", version: version.String()}
 	machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
 	return id, l.startNodes(ctx, member{name: firstNode, endpoint: sim.endpoint(addrs), machine: machine})
 }
-
-// makeHeadroom keeps a block that is never touched, so it takes no real memory.
-// The SDKs and the simulator make much garbage and keep little, and on so small
-// a heap the collector would take a third of the processor time.
-var makeHeadroom = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
 
 // inProcess is the simulator's machine. Its front ends and their sockets last
 // one life, and the model behind them is what a real broker keeps on disk.

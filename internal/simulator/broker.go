@@ -65,6 +65,7 @@ type Broker struct {
 
 // New returns a broker with no queues.
 func New(o Options) (*Broker, error) {
+	makeHeadroom()
 	planted, err := plant(o.Bugs, o.Seed)
 	if err != nil {
 		return nil, err
