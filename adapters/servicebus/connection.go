@@ -2,6 +2,7 @@ package servicebus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync/atomic"
@@ -82,8 +83,29 @@ func (c *connection) call(ctx context.Context, do func(context.Context) error) e
 		return adapters.Definite(err)
 	}
 	defer context.AfterFunc(ctx, func() { c.end(ctx.Err()) })()
-	return c.explain(do(c.life))
+	done := make(chan error, 1)
+	go func() { done <- do(c.life) }()
+	select {
+	case err := <-done:
+		return c.explain(err)
+	case <-c.life.Done():
+	}
+	// go-amqp 1.7 can block for good when a link ends while it takes back a frame
+	// that it could not write.
+	select {
+	case err := <-done:
+		return c.explain(err)
+	case <-time.After(abandonAfter):
+		return fmt.Errorf("%w: %w", errAbandoned, c.lost())
+	}
 }
+
+// abandonAfter is how long an SDK call may outlast its socket.
+const abandonAfter = time.Second
+
+// errAbandoned says that a call is still running, so nothing that it writes to
+// may be read.
+var errAbandoned = errors.New("the SDK did not return")
 
 func (c *connection) usable(ctx context.Context) error {
 	if err := c.lost(); err != nil {

@@ -2,6 +2,7 @@ package servicebus
 
 import (
 	"context"
+	"errors"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
@@ -50,6 +51,9 @@ func (p *producer) Send(ctx context.Context, messages []adapters.Message) []erro
 		}
 		return p.send(ctx, batch)
 	})
+	if errors.Is(err, errAbandoned) {
+		return adapters.ForAll(len(messages), err)
+	}
 	for i := range results {
 		if results[i] == nil {
 			results[i] = err
