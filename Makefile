@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 CHECKER := bin/checker
 LINTER := .tools/bin/golangci-lint
 LINTER_VERSION := v2.15.0
-INTEGRATION := go test -tags integration -count 1 -timeout 30m
+INTEGRATION := go test -tags integration -vet off -count 1 -timeout 15m
 # The tests in files with the integration tag; "make test" runs the others.
 INTEGRATION_TESTS = $(shell find * -name '*_test.go' | xargs grep -l '^//go:build integration' | \
 	xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/^\1$$/p' | paste -s -d '|' -)
@@ -20,8 +20,9 @@ help: ## List the targets
 build: ## Build bin/checker
 	go build -o $(CHECKER) ./cmd/checker
 
+# These tests mostly wait, so more run at once than there are cores. lint does the vetting.
 test: ## Run the tests that need only Go
-	go test -p 6 -timeout 5m ./...
+	go test -p 8 -parallel 8 -vet off -timeout 5m ./...
 
 test-sqs: build ## Run SQS under faults and write a report
 	$(CHECKER) run sqs-standard $(ARGS)
