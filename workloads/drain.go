@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,15 +114,22 @@ func (d *drain) run(ctx context.Context, nodes []adapters.Endpoint) (remaining i
 
 // pass reads every node and returns how many messages the broker still reports.
 func (d *drain) pass(ctx context.Context, nodes []adapters.Endpoint) (left int, err error) {
-	for _, d.endpoint = range nodes {
-		if err := d.read(ctx, adapters.MainQueue); err != nil {
-			return 0, err
-		}
-		if d.Contract.DeadLetters {
-			if err := d.read(ctx, adapters.DeadLetterQueue); err != nil {
-				return 0, fmt.Errorf("dead-letter queue: %w", err)
+	// One node that is out of order must not keep the others from being read.
+	for i, node := range nodes {
+		d.endpoint = node
+		failure := d.read(ctx, adapters.MainQueue)
+		if failure == nil && d.Contract.DeadLetters {
+			if failure = d.read(ctx, adapters.DeadLetterQueue); failure != nil {
+				failure = fmt.Errorf("dead-letter queue: %w", failure)
 			}
 		}
+		if failure != nil && len(nodes) > 1 {
+			failure = fmt.Errorf("node %d: %w", i+1, failure)
+		}
+		err = cmp.Or(err, failure)
+	}
+	if err != nil {
+		return 0, err
 	}
 	d.heard = time.Now()
 	for _, node := range nodes {

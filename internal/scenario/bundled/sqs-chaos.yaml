@@ -15,7 +15,7 @@ nemesis:
     - {kind: latency, delay: 80ms, jitter: 80ms, for: 400ms}
     - {kind: bandwidth, bytes_per_second: 4000, for: 400ms}
     - {kind: cut, on: send-reply}
-    - {kind: cut, direction: to-broker, target: consumer, for: 400ms}
+    - {kind: cut, direction: to-broker, target: consumers, for: 400ms}
     - {kind: cut, direction: to-client, on: delivery, for: 400ms}
     - {kind: crash, on: delivery, for: 100ms}
     - {kind: crash, on: send}
