@@ -1,7 +1,6 @@
 version: "2"
 run:
   build-tags: [integration]
-  timeout: 10m
   allow-parallel-runners: true
 linters:
   default: standard

@@ -93,7 +93,9 @@ func (p *pipe) run(stub *toxics.ToxicStub) {
 		}
 	}
 	stub.Close()
-	for range stub.Input { //nolint:revive // Toxiproxy's reader ends only once its input is taken.
+	// Toxiproxy's reader ends only once its input is taken.
+	for range stub.Input {
+		continue
 	}
 }
 

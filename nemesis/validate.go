@@ -63,7 +63,7 @@ func (f Fault) Validate(cast Cast, protocol wire.Protocol) *FaultError {
 	if err := f.validateTargets(cast); err != nil {
 		return err
 	}
-	return f.validateAim(cast, protocol)
+	return f.validateAim(protocol)
 }
 
 // needsLength says whether the fault would do nothing if it were healed at once.
@@ -102,7 +102,7 @@ func (f Fault) validateTargets(cast Cast) *FaultError {
 	return nil
 }
 
-func (f Fault) validateAim(cast Cast, protocol wire.Protocol) *FaultError {
+func (f Fault) validateAim(protocol wire.Protocol) *FaultError {
 	if f.On == "" {
 		return nil
 	}

@@ -126,12 +126,11 @@ func (z *search) dropFaults(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if taken {
-				parts = 2
-			} else if parts == len(faults) {
+			if !taken && parts == len(faults) {
 				break
-			} else {
-				parts *= 2
+			}
+			if parts *= 2; taken {
+				parts = 2
 			}
 		}
 	}

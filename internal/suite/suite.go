@@ -142,7 +142,7 @@ func (s Suite) runCase(ctx context.Context, sc scenario.Scenario, dir string, c 
 	case summary.Verdict == checkers.Inconclusive && summary.Expected.Verdict != checkers.Inconclusive:
 		c.Problems = summary.Reasons
 	default:
-		c.Status, c.Problems = Surprise, append(surprises, summary.Reasons[0])
+		c.Status, c.Problems = Surprise, slices.Concat(surprises, summary.Reasons[:1])
 	}
 }
 
