@@ -41,7 +41,7 @@ func (n *Nemesis) apply(ctx context.Context, fault Fault) (healer, error) {
 	case OnNetwork:
 		return instantly(n.Network.impair(fault, fault.Target)), nil
 	case OnCluster:
-		return instantly(n.Network.impair(Fault{Kind: Partition, betweenNodes: true}, n.severedLinks(fault))), nil
+		return instantly(n.Network.impair(Fault{Kind: Partition}, n.severedLinks(fault))), nil
 	case OnClient:
 		return instantly(n.disturbClients(fault)), nil
 	case OnProcess:

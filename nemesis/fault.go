@@ -119,8 +119,6 @@ type Fault struct {
 
 	// atLeader says that Target was found by asking the cluster who leads.
 	atLeader bool
-	// betweenNodes marks the partition that a split or a bridge puts on its links.
-	betweenNodes bool
 }
 
 // detail gives the fault's settings in words.

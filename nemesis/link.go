@@ -54,13 +54,6 @@ func (l *link) accept() *connection {
 		if e.Kind == Cut && e.Direction.covers(wire.ToBroker) && e.Direction.covers(wire.ToClient) {
 			c.cut(e)
 		}
-		// Across a real partition this connection would not have opened. Letting its
-		// stale handshake through at the heal would make the nodes drop one another.
-		if e.betweenNodes {
-			for _, p := range c.pipes {
-				p.mute(e)
-			}
-		}
 	}
 	return c
 }

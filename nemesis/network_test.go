@@ -146,20 +146,6 @@ func TestPartitionHoldsBytesAndCloseUntilTheHeal(t *testing.T) {
 	expectClosed(t, broker)
 }
 
-func TestSplitKeepsOldConnectionsButLetsNoNewOneOpen(t *testing.T) {
-	t.Parallel()
-	b := newBench(t, nil, "n1→n2")
-	old, oldPeer := b.connect("n1→n2")
-	heal := b.impair(Fault{Kind: Partition, betweenNodes: true}, []string{"n1→n2"})
-	fresh, freshPeer := b.dial("n1→n2")
-	write(t, fresh, "hello")
-	b.awaitHit("n1→n2")
-	write(t, old, "held")
-	heal()
-	expect(t, oldPeer, "held")
-	expectClosed(t, freshPeer)
-}
-
 func TestOneWayFaultsSpareTheOtherWay(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []Fault{{Kind: Partition}, {Kind: BlackHole}, {Kind: Latency, Delay: time.Hour}} {

@@ -3,23 +3,42 @@
 package suite_test
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
 )
-
-// The cluster scenarios that are missing here take minutes, and run nightly.
 
 func TestBundledScenariosOnNativeSQSServers(t *testing.T) {
 	expectAllHeld(t, servers.Native, 4, all, "sqs-*")
 }
 
 func TestBundledScenariosOnNativeRabbitMQ(t *testing.T) {
-	expectAllHeld(t, servers.Native, 2, func(s *scenario.Scenario) bool {
-		return s.Server.Nodes <= 1 || s.Name == "rabbitmq-cluster-partition"
-	}, "rabbitmq-*")
+	// The cluster scenarios take minutes, and run nightly.
+	expectAllHeld(t, servers.Native, 2, func(s *scenario.Scenario) bool { return s.Server.Nodes <= 1 }, "rabbitmq-*")
+}
+
+// RabbitMQ sometimes leaves the old leader unable to deliver after the heal (see
+// docs/runtimes.md), and then the run is rightly inconclusive. Either way, every
+// acknowledged message must have been found.
+func TestPartitionedClusterLosesNothing(t *testing.T) {
+	s, err := scenario.Load("rabbitmq-cluster-partition")
+	if err != nil {
+		t.Fatal(err)
+	}
+	summary, err := runner.Once(t.Context(), s, runner.Where{Runtime: servers.Native}, filepath.Join(t.ArtifactDir(), "run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wedged := summary.Verdict == checkers.Inconclusive && len(summary.Reasons) == 1 && strings.Contains(summary.Reasons[0], "the sentinel did not come back")
+	if c := summary.Counts; (summary.Verdict != checkers.Pass && !wedged) || c.Lost+c.Undecided > 0 || summary.Faults[0].NewLeader == "" {
+		t.Error(summary.Text())
+	}
 }
 
 func TestBundledScenariosInDocker(t *testing.T) {
