@@ -2,10 +2,11 @@ extends: sqs-fifo
 description: "Planted bug: the simulator ends leases early"
 runtimes: [builtin]
 server: {bugs: [expires-early]}
-duration: 3s
-queue: {lease: 2s}
-producers: {groups: 20, rate: 30}
-consumers: {count: 16, batch: 1, processing: 300ms}
+duration: 4s
+# A long lease keeps the two ways of breaking it apart, even on a busy machine.
+queue: {lease: 6s}
+producers: {groups: 40, rate: 20, batch: 1, timeout: 5s}
+consumers: {count: 24, batch: 1, processing: 900ms, timeout: 5s}
 nemesis: {faults: []}
 expect:
   verdict: fail
