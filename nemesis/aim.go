@@ -10,7 +10,8 @@ import (
 )
 
 // aimPatience is how long an aimed fault waits for the next unit of its point.
-const aimPatience = 3 * time.Second
+// After an earlier fault, timeouts and leases can keep traffic away for seconds.
+const aimPatience = 10 * time.Second
 
 // trap waits for the Nth unit of one point on some clients' connections.
 type trap struct {

@@ -56,7 +56,6 @@ func (g *gate) crash() (restart func() bool) {
 	running := g.endLife != nil
 	if running {
 		g.endLife(errCrashed)
-		g.endLife = nil
 	}
 	return func() bool {
 		resume()
