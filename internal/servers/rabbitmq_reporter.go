@@ -4,9 +4,11 @@ import (
 	"context"
 	_ "embed" // for the reporter
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -48,8 +50,11 @@ func (n *rabbitMQNode) ask(ctx context.Context, question string) (view, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.reporter.String())
-	if err != nil {
+	if errors.Is(err, syscall.ECONNREFUSED) {
 		return view{}, fmt.Errorf("%s is down or still starting", n.name)
+	}
+	if err != nil {
+		return view{}, fmt.Errorf("%s does not answer", n.name)
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
 	var v view
