@@ -21,11 +21,15 @@ const (
 	Unexpected            Kind = "unexpected"
 	Corrupted             Kind = "corrupted"
 	DeliveredAfterRefusal Kind = "delivered-after-refusal"
+	// Ghost is the announcement of an effect that does not exist, and Zombie an
+	// effect that was never announced.
+	Ghost  Kind = "ghost"
+	Zombie Kind = "zombie"
 )
 
 // Kinds lists every kind of anomaly.
 func Kinds() []Kind {
-	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal}
+	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal, Ghost, Zombie}
 }
 
 // Undecided is the kind of the finding that lists missing messages whose loss

@@ -70,6 +70,10 @@ func (e *Event) field(key []byte) (any, keySet) {
 		return &e.Fault, 1 << 18
 	case "error":
 		return &e.Error, 1 << 19
+	case "case":
+		return &e.Case, 1 << 20
+	case "key":
+		return &e.Key, 1 << 21
 	}
 	return nil, 0
 }

@@ -23,7 +23,7 @@ func TestTheManualNamesEveryKeyAndOperation(t *testing.T) {
 	for _, op := range ops {
 		words = append(words, string(op))
 	}
-	for _, value := range []any{Header{}, Server{}, Contract{}, Event{}, Fault{}} {
+	for _, value := range []any{Header{}, Server{}, Contract{}, Observer{}, Sweep{}, PlannedCase{}, Event{}, Fault{}} {
 		for field := range reflect.TypeOf(value).Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			words = append(words, key)

@@ -42,6 +42,17 @@ const (
 	// Drain spans the final read of the queue. Its outcome is [OK] only with
 	// the whole proof that nothing more will be delivered; see Event.Remaining.
 	Drain Op = "drain"
+	// Effect is Count committed effects of Msg, or one if Count is 0, as the
+	// observer called Label saw them. Without Msg it is a total for all messages.
+	Effect Op = "effect"
+	// Observe spans the final reading of the effects, whose [Effect] events lie
+	// before its end. Its outcome is [OK] only if it saw every one.
+	Observe Op = "observe"
+	// Step is something that a consumer under test did or suffered, which Label
+	// tells in words. It is only for reading: no verdict depends on it.
+	Step Op = "step"
+	// Case spans one case of a sweep. It is [OK] if the case ran to its end.
+	Case Op = "case"
 	// End is the last event. Its phase is [OK] if the run went as planned. A
 	// history without it was cut off.
 	End Op = "end"
@@ -70,6 +81,8 @@ type Event struct {
 	Op     Op            `json:"op"`
 	Phase  Phase         `json:"is,omitempty"`
 	Client string        `json:"client,omitempty"`
+	// Case numbers the case of a sweep that the event belongs to, from 1.
+	Case int `json:"case,omitempty"`
 
 	// Msg identifies a message within the run, from 1. On a delivery, 0 means
 	// that the body bore no readable tag of this run.
@@ -108,6 +121,10 @@ type Event struct {
 	// Dead marks a delivery from the dead-letter queue; Reason is the broker's.
 	Dead   bool   `json:"dead,omitempty"`
 	Reason string `json:"reason,omitempty"`
+
+	// Key, on an effect, names the thing that it made, such as a row. Two effects
+	// that form a pair have the same key.
+	Key string `json:"key,omitempty"`
 
 	// Remaining, on the OK end of a drain, is how many messages the broker
 	// still reported but would not deliver, although it was reachable and

@@ -32,6 +32,43 @@ type Header struct {
 	// RecordsProcessing says that consumers record [Process] events. Without
 	// it, a delivery counts as processed.
 	RecordsProcessing bool `json:"records_processing,omitempty"`
+	// Effects lists the effects that each message should have once. If there are
+	// any, the guarantee applies to them and not to deliveries.
+	Effects []Observer `json:"effects,omitempty"`
+	// Sweep is set in the history of a consumer under test.
+	Sweep *Sweep `json:"sweep,omitempty"`
+}
+
+// Observer describes one kind of effect.
+type Observer struct {
+	Name string `json:"name"`
+	// Announces names the effect that this one makes known, as a message does a
+	// row. Neither may exist without the other, and this one may be repeated.
+	Announces string `json:"announces,omitempty"`
+	// Total says that the effects are counted all together, not by message.
+	Total bool `json:"total,omitempty"`
+	// Ordered says that the effects are recorded in the order they happened.
+	Ordered bool `json:"ordered,omitempty"`
+}
+
+// Sweep is the plan of a consumer's test: one fault at one step in each case.
+type Sweep struct {
+	Cases []PlannedCase `json:"cases"`
+	// Bounds says, in sentences, what the sweep did not try.
+	Bounds []string `json:"bounds,omitempty"`
+	// SeesDeliveries says that a [Deliver] event tells which message it carried.
+	SeesDeliveries bool `json:"sees_deliveries,omitempty"`
+}
+
+// PlannedCase describes the case whose number is its place in the list, from 1.
+type PlannedCase struct {
+	Name  string `json:"name"`
+	Fault string `json:"fault"`
+	// Step is the instant at which the fault strikes, in words, if it has one.
+	Step string `json:"step,omitempty"`
+	// Optional says that the fault does not apply to every consumer, so the run
+	// can pass although it touched nothing.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Server names what a run was made against.

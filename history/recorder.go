@@ -157,6 +157,7 @@ func (r *Recorder) writeUntilStopped(w *writer) error {
 // detach makes an event independent of its caller's memory, and small.
 func (e *Event) detach() {
 	clip(&e.Label)
+	clip(&e.Key)
 	clip(&e.Reason)
 	clip(&e.Error)
 	if e.Fault != nil {

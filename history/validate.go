@@ -13,7 +13,7 @@ const MaxLine = 1 << 20
 var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxLine>>20)
 
 var (
-	ops    = []Op{Send, Receive, Deliver, Process, Ack, Release, Reject, Extend, Connect, Disconnect, Inject, Drain, End}
+	ops    = []Op{Send, Receive, Deliver, Process, Ack, Release, Reject, Extend, Connect, Disconnect, Inject, Drain, Effect, Observe, Step, Case, End}
 	phases = []Phase{Start, OK, Fail, Unknown}
 )
 
@@ -35,6 +35,14 @@ func (e *Event) validate() error {
 		if e.Msg == 0 && e.Delivery == 0 {
 			return fmt.Errorf(`op %q needs "msg", or "delivery" if the delivery had no "msg"`, e.Op)
 		}
+	case Effect:
+		if e.Label == "" {
+			return errors.New(`op "effect" needs a "label" that names one of the header's "effects"`)
+		}
+	case Case:
+		if e.Case == 0 {
+			return errors.New(`op "case" needs "case", from 1`)
+		}
 	case Inject:
 		return e.Fault.validate()
 	}
@@ -46,12 +54,12 @@ func (e *Event) validate() error {
 
 func (e *Event) validatePhase() error {
 	switch e.Op {
-	case Deliver, Process, Disconnect:
+	case Deliver, Process, Disconnect, Effect, Step:
 		if e.Phase != "" {
 			return fmt.Errorf(`op %q is an instant and takes no "is"`, e.Op)
 		}
 		return nil
-	case Send, Receive, Ack, Release, Reject, Extend, Connect, Inject, Drain:
+	case Send, Receive, Ack, Release, Reject, Extend, Connect, Inject, Drain, Observe, Case:
 	case End:
 		if e.Phase == Start || e.Phase == "" {
 			return fmt.Errorf(`op "end" needs "is", one of %q`, phases[1:])
@@ -72,11 +80,12 @@ func (e *Event) validatePhase() error {
 }
 
 func (e *Event) validateNumbers() error {
-	if int64(e.Time|e.Due|e.Since)|e.Msg|e.Seq|e.Delivery|e.Copy|int64(e.Attempt|e.Count|e.Remaining) < 0 {
+	if int64(e.Time|e.Due|e.Since)|e.Msg|e.Seq|e.Delivery|e.Copy|int64(e.Attempt|e.Count|e.Remaining|e.Case) < 0 {
 		return refuseNegative(
 			number{"t", int64(e.Time)}, number{"due", int64(e.Due)}, number{"since", int64(e.Since)},
 			number{"msg", e.Msg}, number{"seq", e.Seq}, number{"delivery", e.Delivery}, number{"copy", e.Copy},
-			number{"attempt", int64(e.Attempt)}, number{"count", int64(e.Count)}, number{"remaining", int64(e.Remaining)})
+			number{"attempt", int64(e.Attempt)}, number{"count", int64(e.Count)}, number{"remaining", int64(e.Remaining)},
+			number{"case", int64(e.Case)})
 	}
 	if e.Since > e.Time {
 		return fmt.Errorf(`"since" (%d) is after "t" (%d)`, e.Since, e.Time)

@@ -42,8 +42,9 @@ type session struct {
 	// The lock was last taken or renewed between these two times.
 	asked, granted time.Time
 
-	// The same, for when it was first taken.
-	firstAsked, accepted time.Time
+	// credited is what asked was when the latest credit was issued, and accepted
+	// is when the session was granted.
+	credited, accepted time.Time
 
 	// roundTrip is how long the first message took, and 0 until it has come.
 	roundTrip time.Duration
@@ -157,7 +158,7 @@ func (c *sessionConsumer) accept(ctx context.Context, wait time.Duration) error 
 		}
 		if err == nil {
 			now := time.Now()
-			c.held = &session{receiver: receiver, lease: c.queue.Lease, asked: asked, granted: now, firstAsked: asked, accepted: now}
+			c.held = &session{receiver: receiver, lease: c.queue.Lease, asked: asked, granted: now, credited: asked, accepted: now}
 		}
 		return err
 	})
@@ -170,8 +171,8 @@ func (c *sessionConsumer) gather(ctx context.Context, limit int, giveUpAt func()
 	var batchEnds time.Time
 	for len(c.inbox) < limit && (len(c.inbox) == 0 || time.Now().Before(batchEnds)) {
 		if c.pending == nil {
-			stamp := s.stamp(s.asked)
-			s.starved = time.Now()
+			s.credited, s.starved = s.asked, time.Now()
+			stamp := s.stamp(s.credited)
 			c.begin(func(ctx context.Context) ([]adapters.Delivery, error) { return c.receive(ctx, s.receiver, 1, stamp) })
 		}
 		wait := max(linger, 2*s.roundTrip)
@@ -197,7 +198,7 @@ func (c *sessionConsumer) gather(ctx context.Context, limit int, giveUpAt func()
 }
 
 func (c *sessionConsumer) beginLeave() {
-	c.beginDetach(c.held.receiver, c.held.stamp(c.held.firstAsked))
+	c.beginDetach(c.held.receiver, c.held.stamp(c.held.credited))
 	c.held.left, c.held = true, nil
 }
 

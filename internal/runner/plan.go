@@ -42,7 +42,7 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 	}
 	p.Host, err = servers.Choose(ctx, servers.Spec{
 		Broker: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
-		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Seed: *p.Seed,
+		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Replicas: p.Server.Replicas, Seed: *p.Seed,
 		Nodes: p.Server.Nodes, Partitions: strings.ToLower(p.Server.Partitions),
 		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections),
 	})
@@ -80,6 +80,14 @@ const longDrain = 10 * time.Second
 
 // drainConnections is the drain's consumer and the sender of its sentinel.
 const drainConnections = 2
+
+// CanShare says whether the run can use a server beside other runs whose
+// [servers.Plan.Identity] is the same.
+func (p Plan) CanShare() bool { return p.Host.Shareable() && !p.hitsProcesses() }
+
+func (p Plan) hitsProcesses() bool {
+	return slices.ContainsFunc(p.Schedule, func(f nemesis.Fault) bool { return f.Kind.Family() == nemesis.OnProcess })
+}
 
 func (p Plan) checkProcessFaults() error {
 	for i, fault := range p.Nemesis.Faults {

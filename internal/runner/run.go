@@ -32,6 +32,9 @@ const (
 type Run struct {
 	Plan
 	Folder results.Folder
+	// Shared, if set, is a running server to use in place of one of the run's own.
+	// The run leaves it as it found it. See [Plan.CanShare].
+	Shared servers.Server
 	// OnReady, if set, is called when the server is up and the load begins.
 	OnReady func(history.Server)
 
@@ -119,16 +122,19 @@ func (r *Run) record(ctx context.Context) error {
 	network := nemesis.NewNetwork(*r.Seed)
 	defer network.Close()
 	r.Host.Route = network.RouteNodes
-	server, err := r.Host.Start(ctx, string(r.Folder))
-	if err != nil {
-		return err
+	server := r.Shared
+	if server == nil {
+		var err error
+		if server, err = r.Host.Start(ctx, string(r.Folder)); err != nil {
+			return err
+		}
+		defer func() { r.noteFailure("stop the server", server.Stop()) }()
 	}
-	defer func() { r.noteFailure("stop the server", server.Stop()) }()
 
 	home := server.Nodes()[0].Endpoint()
 	created := r.administer(ctx, home, adapters.Admin.Create)
 	// A creation that failed may have got part of the way.
-	if home.External && !errors.Is(created, adapters.ErrQueueExists) {
+	if (home.External || r.Shared != nil) && !errors.Is(created, adapters.ErrQueueExists) {
 		defer func() {
 			r.noteFailure("remove the queue "+r.Settings.Name, r.administer(context.WithoutCancel(ctx), home, adapters.Admin.Delete))
 		}()
@@ -224,7 +230,7 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 		faults.Cluster, whole = cluster, cluster.AwaitWhole
 	}
 
-	if r.Host.Runtime != servers.Builtin && slices.ContainsFunc(r.Schedule, func(f nemesis.Fault) bool { return f.Kind.Family() == nemesis.OnProcess }) {
+	if r.Host.Runtime != servers.Builtin && r.hitsProcesses() {
 		select {
 		case <-time.After(queueSettling):
 		case <-ctx.Done():

@@ -175,10 +175,10 @@ func (d *decoder) entry(name string, node *yaml.Node, into reflect.Value, path s
 		}
 		value := reflect.New(into.Type().Elem()).Elem()
 		if outcome, ok := value.Addr().Interface().(*Outcome); ok {
-			*outcome = defaults().Expect.Outcome
+			*outcome, name = defaults().Expect.Outcome, strings.ToLower(name)
 		}
 		err := d.decode(node, value, path)
-		into.SetMapIndex(reflect.ValueOf(strings.ToLower(name)), value)
+		into.SetMapIndex(reflect.ValueOf(name), value)
 		return err
 	}
 	var valid []string

@@ -66,10 +66,6 @@ func Parse(file string, text []byte) (Scenario, error) {
 	if err != nil {
 		return Scenario{}, err
 	}
-	// The version comes first: a newer file's new keys are no spelling mistakes.
-	if version, _ := strconv.Atoi(d.peek(root, "version")); version > Version {
-		return Scenario{}, d.errorf("version", "this is scenario format %d, but this release reads up to %d: upgrade Oncecheck", version, Version)
-	}
 	s := defaults()
 	if base := d.peek(root, "extends"); base != "" {
 		if base, err = Choose("bundled scenario", base, Names()); err != nil {
@@ -94,22 +90,36 @@ type storedSchedule struct {
 }
 
 // ScheduleYAML returns a schedule as a file that [LoadSchedule] reads back.
-func ScheduleYAML(schedule nemesis.Schedule) ([]byte, error) { return dump(storedSchedule{schedule}) }
+func ScheduleYAML(schedule nemesis.Schedule) ([]byte, error) { return Dump(storedSchedule{schedule}) }
 
 // LoadSchedule reads a stored schedule.
 func LoadSchedule(file string) (nemesis.Schedule, error) {
+	var stored storedSchedule
+	_, err := ReadInto(file, &stored)
+	return stored.Faults, err
+}
+
+// ReadInto fills the struct that into points at from a YAML file, by the rules
+// and with the errors of a scenario file.
+func ReadInto(file string, into any) (Source, error) {
 	text, err := readFile(file)
 	if err != nil {
-		return nil, &Error{Problem: err.Error()}
+		return Source{}, &Error{Problem: err.Error()}
 	}
 	d := newDecoder(file)
 	root, err := d.document(text)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = d.decode(root, reflect.ValueOf(into).Elem(), "")
 	}
-	var stored storedSchedule
-	err = d.decode(root, reflect.ValueOf(&stored).Elem(), "")
-	return stored.Faults, err
+	return Source{d.source}, err
+}
+
+// Source places mistakes in a file that [ReadInto] has read.
+type Source struct{ source source }
+
+// Errorf reports a mistake at a key.
+func (s Source) Errorf(key, format string, args ...any) error {
+	return s.source.errorf(key, format, args...)
 }
 
 func newDecoder(file string) *decoder {
@@ -134,7 +144,7 @@ func (d *decoder) document(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, d.errorf("", `the file is empty; "checker init" writes one to begin from`)
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, d.checkVersion(root)
 		case errors.As(err, &syntax):
 			return nil, &Error{File: d.file, Line: syntax.Mark.Line, Problem: "not valid YAML: " + syntax.Message + quoteLine(text, syntax.Mark.Line)}
 		case err != nil:
@@ -146,6 +156,14 @@ func (d *decoder) document(text []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// checkVersion comes first: a newer file's new keys are no spelling mistakes.
+func (d *decoder) checkVersion(root *yaml.Node) error {
+	if version, _ := strconv.Atoi(d.peek(root, "version")); version > Version {
+		return d.errorf("version", "this is scenario format %d, but this release reads up to %d: upgrade Oncecheck", version, Version)
+	}
+	return nil
 }
 
 // quoteLine shows a line with its tabs and other invisible characters spelt out.

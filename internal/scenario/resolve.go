@@ -181,7 +181,7 @@ func (r *Resolved) checkClients() error {
 }
 
 func (r *Resolved) resolveFaults() error {
-	r.Cast = nemesis.Cast{Producers: r.Producers.Names(), Consumers: r.Consumers.Names(), Nodes: servers.NodeNames(r.Server.Nodes)}
+	r.Cast = nemesis.Cast{Producers: r.Producers.Names(), Consumers: r.Consumers.Names(), Nodes: servers.NodeNames(max(r.Server.Nodes, r.Server.Replicas.Size()))}
 	r.Nemesis.Faults = slices.Clone(r.Nemesis.Faults)
 	for i := range r.Nemesis.Faults {
 		fault, key := &r.Nemesis.Faults[i], fmt.Sprintf("nemesis.faults[%d]", i)

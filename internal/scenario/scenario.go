@@ -11,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/simulator"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/workloads"
 )
@@ -52,6 +53,8 @@ type Server struct {
 	// Partitions is how a cluster handles one, in the broker's own word.
 	Partitions string   `yaml:"partitions,omitempty"`
 	Bugs       []string `yaml:"bugs,omitempty,flow"`
+	// Replicas turns the simulator into a set of masters that lag one another.
+	Replicas *simulator.Replicas `yaml:"replicas,omitempty"`
 }
 
 // Queue holds the queue's settings. Zero values leave the choice to the adapter.
@@ -160,9 +163,10 @@ func (s Scenario) Allows(runtime servers.Runtime) bool {
 }
 
 // YAML returns the scenario as a file that [Parse] reads back.
-func (s Scenario) YAML() ([]byte, error) { return dump(s) }
+func (s Scenario) YAML() ([]byte, error) { return Dump(s) }
 
-func dump(value any) ([]byte, error) {
+// Dump returns a value as YAML that [ReadInto] reads back.
+func Dump(value any) ([]byte, error) {
 	return yaml.Dump(value, yaml.WithIndent(2), yaml.WithLineWidth(110))
 }
 

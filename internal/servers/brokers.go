@@ -38,6 +38,8 @@ type offer struct {
 	onlyByName bool
 	// durable says that it keeps messages over a restart.
 	durable bool
+	// oneQueue says that it is configured with [Spec.Queue] when it starts.
+	oneQueue bool
 	// check, if set, refuses with a [*SpecError] what this server can never do.
 	check func(Spec) error
 	// find says where the server is on this machine. Its error says how to get it.

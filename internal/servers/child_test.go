@@ -3,6 +3,7 @@
 package servers
 
 import (
+	"github.com/oncecheck/oncecheck/internal/process"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,7 +79,7 @@ func TestAServerThatDiesAtStartIsReportedWithItsLog(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "exit status 7") || !strings.HasSuffix(err.Error(), "out of luck") {
 		t.Errorf("got %v", err)
 	}
-	if left, _ := filepath.Glob(filepath.Join(temp, dataPrefix+"*")); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(temp, process.FolderPrefix+"*")); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }

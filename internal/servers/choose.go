@@ -56,6 +56,19 @@ type Plan struct {
 	offer  offer
 }
 
+// OneQueue says that the server is started with its queue, and can have no other.
+func (p Plan) OneQueue() bool { return p.offer.oneQueue }
+
+// Shareable says whether several runs can use the server at once, and gain by it.
+func (p Plan) Shareable() bool {
+	return (p.Runtime == Native || p.Runtime == Docker) && p.spec.Nodes <= 1 && !p.OneQueue()
+}
+
+// Identity is the same for shareable plans that start the same server.
+func (p Plan) Identity() string {
+	return fmt.Sprintln(p.spec.Broker, p.Runtime, p.Name, p.spec.Image, p.spec.Partitions)
+}
+
 // Choose picks the server for a spec, and starts nothing. It returns a
 // [*SpecError] for what can never work, and an [*AbsentError] for what this
 // machine lacks.
@@ -140,6 +153,7 @@ func (s Spec) settledRuntime() (Runtime, error) {
 	}{
 		{"endpoint", s.Endpoint != "", External},
 		{"server.bugs", len(s.Bugs) > 0, Builtin},
+		{"server.replicas", s.Replicas != nil, Builtin},
 		{"server.image", s.Image != "", Docker},
 	} {
 		if !setting.set {

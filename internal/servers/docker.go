@@ -14,6 +14,7 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // inDocker offers a server that runs in containers. start is given the image
@@ -80,10 +81,10 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	l.onStop(e.Close)
-	_ = e.remove(ctx, abandoned) // Another run may be at it too; the next tries again.
+	_ = e.remove(ctx, process.Abandoned) // Another run may be at it too; the next tries again.
 
 	// Removal goes by label, so it also finds what a cancelled call has made.
-	tag := newOwnerTag()
+	tag := process.NewOwnerTag()
 	l.onStop(func() error {
 		return e.remove(context.Background(), func(owner string) bool { return owner == tag })
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // Start starts the server and returns once it has answered a real request. Its
@@ -25,7 +26,7 @@ func (p Plan) Start(ctx context.Context, logDir string) (Server, error) {
 	if p.spec.Nodes > 1 && p.Route == nil {
 		return nil, errors.New("a cluster needs a route between its nodes")
 	}
-	removeStaleData()
+	process.RemoveAbandonedFolders()
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -85,6 +86,16 @@ func (l *launch) cleanUp() error {
 		errs = append(errs, step())
 	}
 	return errors.Join(errs...)
+}
+
+// dataDir makes a private folder that lasts until the server stops.
+func (l *launch) dataDir() (string, error) {
+	dir, err := process.NewFolder()
+	if err != nil {
+		return "", fmt.Errorf("make the server's data folder: %w", err)
+	}
+	l.onStop(func() error { return os.RemoveAll(dir) })
+	return dir, nil
 }
 
 // openLog opens the log for one part of the server, until the server stops.

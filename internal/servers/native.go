@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // installed offers a server that runs as a child process. locate finds it, or
@@ -15,8 +17,8 @@ func installed(name string, locate func(context.Context) (string, error), start 
 		runtime: Native,
 		name:    name,
 		find: func(ctx context.Context) (string, error) {
-			if errNoChildren != nil {
-				return "", errNoChildren
+			if process.ErrUnsupported != nil {
+				return "", fmt.Errorf("the native runtime %w; use another runtime, or WSL", process.ErrUnsupported)
 			}
 			return locate(ctx)
 		},
@@ -45,9 +47,26 @@ type child struct {
 	env  []string
 	dir  string
 	log  *os.File
-	// group is the process group of the latest life.
-	group int
+	// group is the latest life.
+	group *process.Group
 }
+
+func (c *child) boot(context.Context) (*life, error) {
+	group, err := process.Start(process.Command{Argv: c.argv, Env: c.env, Dir: c.dir, Output: c.log})
+	if err != nil {
+		return nil, err
+	}
+	c.group = group
+	life := newLife(c.log.Name())
+	go func() { life.end(group.Wait().String()) }()
+	return life, nil
+}
+
+var processSignals = map[signal]process.Signal{
+	kill: process.Kill, terminate: process.Terminate, freeze: process.Freeze, thaw: process.Thaw,
+}
+
+func (c *child) signal(_ context.Context, s signal) error { return c.group.Signal(processSignals[s]) }
 
 // newChild prepares a node's command, with a private folder as its home. Of
 // our own environment it gets PATH alone, so that no credentials reach it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/simulator"
 )
 
 // Runtime is a way to get a server.
@@ -45,7 +46,9 @@ type Spec struct {
 	Partitions string
 	// Bugs names the simulator's planted bugs to switch on (server.bugs).
 	Bugs []string
-	Seed uint64
+	// Replicas, if set, asks for the simulator's replica model (server.replicas).
+	Replicas *simulator.Replicas
+	Seed     uint64
 
 	// Queue is resolved, and Connections is the most that the run holds open
 	// at once. Some servers are configured from these, or have limits on them.

@@ -52,6 +52,7 @@ func serviceBusEmulator() offer {
 		}
 		return findEngine(ctx)
 	}
+	o.oneQueue = true
 	return o
 }
 
