@@ -10,6 +10,7 @@ package adapters
 import (
 	"context"
 	"crypto/x509"
+	"errors"
 	"net/url"
 	"time"
 
@@ -63,6 +64,24 @@ func (e Endpoint) Through(proxy string) Endpoint {
 	return e
 }
 
+// Introducer is an [Adapter] that can tell a foreign program how to reach a queue.
+type Introducer interface {
+	// Introduce leads the program to a queue that exists, by way of at.Dial. It
+	// refuses an endpoint that has TLS, with [ErrEncrypted].
+	Introduce(ctx context.Context, at Endpoint, q Queue) (Introduction, error)
+}
+
+// ErrEncrypted says that an [Introducer] was given an endpoint that has TLS.
+var ErrEncrypted = errors.New("the endpoint uses TLS, so another program cannot be led to it through a proxy")
+
+// Introduction is what a foreign program needs to reach a queue.
+type Introduction struct {
+	// Env holds its environment variables. They are secret if [Endpoint.URL] is.
+	Env map[string]string
+	// QueueVariable is the one of them that picks the queue, and Queue its value.
+	QueueVariable, Queue string
+}
+
 // Admin manages the one queue of a run, and its dead-letter queue.
 type Admin interface {
 	// Create makes the queues. It refuses, with [ErrQueueExists], to adopt one.
@@ -94,8 +113,16 @@ type Message struct {
 	ID string
 	// Group is the FIFO group or session, on queues that have them.
 	Group string
-	// Body is printable ASCII.
+	// Body is UTF-8 text.
 	Body []byte
+	// Headers are SQS message attributes, AMQP headers or Service Bus
+	// application properties.
+	Headers map[string]string
+	// ContentType and ContentEncoding are ignored where the broker has none.
+	ContentType, ContentEncoding string
+	// RoutingKey is RabbitMQ's, where it defaults to [Queue.Binding], or the
+	// subject on Service Bus.
+	RoutingKey string
 }
 
 // Producer is one sending connection. It is not safe for concurrent use.

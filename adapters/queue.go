@@ -8,8 +8,8 @@ import (
 // Queue holds the settings of a queue and of its clients. A zero field asks
 // for the adapter's default. The comments give each field's key in a scenario.
 type Queue struct {
-	// Name is unique to the run: lower-case letters, digits and hyphens.
-	// Adapters add what their broker needs, such as ".fifo".
+	// Name is any that the broker allows. Adapters add what their broker needs,
+	// such as ".fifo".
 	Name string
 
 	Type          string        // queue.type: the broker's own word, such as fifo, quorum or sessions
@@ -20,6 +20,10 @@ type Queue struct {
 	MaxLength     int           // queue.max_length
 	Overflow      string        // queue.overflow: drop-head or reject-publish
 	Expiry        time.Duration // queue.expiry: a message's time to live
+
+	Exchange     string // queue.exchange: made with the queue, and published to
+	ExchangeType string // queue.exchange_type: direct by default
+	Binding      string // queue.binding: the key that binds the two; the queue's name by default
 
 	NoConfirms bool // producers.confirms, negated
 	Transient  bool // producers.persistent, negated
@@ -37,6 +41,9 @@ type Queue struct {
 	// MaxBatchBytes is the most body bytes in one send.
 	MaxBatchBytes int
 }
+
+// Routed says that the settings speak of an exchange.
+func (q Queue) Routed() bool { return q.Exchange != "" || q.ExchangeType != "" || q.Binding != "" }
 
 // SettingError says that a broker cannot do what a scenario asks.
 type SettingError struct {

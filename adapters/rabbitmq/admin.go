@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,14 @@ func (Adapter) Admin(_ context.Context, at adapters.Endpoint, q adapters.Queue) 
 
 // do runs one request about a queue.
 func (a *admin) do(ctx context.Context, verb string, source adapters.Source, request func(channel *amqp.Channel, name string) error) error {
+	name := QueueName(a.queue, source)
+	if err := a.request(ctx, name, request); err != nil {
+		return fmt.Errorf("%s queue %s: %w", verb, name, err)
+	}
+	return nil
+}
+
+func (a *admin) request(ctx context.Context, name string, request func(channel *amqp.Channel, name string) error) error {
 	if a.conn == nil || a.conn.lost() != nil {
 		conn, err := connect(ctx, a.at, func(*amqp.Channel) error { return nil })
 		if err != nil {
@@ -33,7 +42,6 @@ func (a *admin) do(ctx context.Context, verb string, source adapters.Source, req
 		}
 		a.conn = conn
 	}
-	name := QueueName(a.queue, source)
 	// Each request has its own channel, because a refusal closes it.
 	var refusal error
 	err := a.conn.call(ctx, func() error {
@@ -46,13 +54,7 @@ func (a *admin) do(ctx context.Context, verb string, source adapters.Source, req
 		}
 		return channel.Close()
 	})
-	if err == nil {
-		err = refusal
-	}
-	if err != nil {
-		return fmt.Errorf("%s queue %s: %w", verb, name, err)
-	}
-	return nil
+	return cmp.Or(err, refusal)
 }
 
 func (a *admin) Create(ctx context.Context) error {
@@ -65,26 +67,63 @@ func (a *admin) Create(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := a.onExchange(ctx, "create", a.requireNoExchange); err != nil {
+		return err
+	}
 	for _, source := range a.queue.Sources() {
-		err := a.do(ctx, "create", source, func(channel *amqp.Channel, name string) error {
-			_, err := channel.QueueDeclare(name, true, false, false, false, arguments(a.queue, source))
-			return err
-		})
-		if err != nil {
+		if err := a.declare(ctx, source); err != nil {
 			return err
 		}
 	}
-	return nil
+	return a.onExchange(ctx, "create", a.bind)
+}
+
+// declare gives a classic queue without limits no arguments at all, because
+// older versions would otherwise refuse a consumer's own plain declaration.
+func (a *admin) declare(ctx context.Context, source adapters.Source) error {
+	with := func(args amqp.Table) error {
+		return a.do(ctx, "create", source, func(channel *amqp.Channel, name string) error {
+			_, err := channel.QueueDeclare(name, true, false, false, false, args)
+			return err
+		})
+	}
+	args := arguments(a.queue, source)
+	if len(args) > 1 {
+		return with(args)
+	}
+	if err := with(nil); err != nil || !a.at.External {
+		return err
+	}
+	// The user's virtual host may have made it a quorum queue by default.
+	if err := with(amqp.Table{"x-queue-type": quorum}); refusedWith(err, amqp.PreconditionFailed) {
+		return nil
+	}
+	if err := a.do(ctx, "create", source, deleteQueue); err != nil {
+		return err
+	}
+	return with(args)
 }
 
 func requireAbsent(channel *amqp.Channel, name string) error {
 	_, err := inspect(channel, name)
-	if err == nil {
-		return adapters.ErrQueueExists
-	}
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.NotFound {
+	return absent(err)
+}
+
+// absent reads the result of a passive declaration.
+func absent(err error) error {
+	if refusedWith(err, amqp.NotFound) {
 		return nil
 	}
+	return cmp.Or(err, adapters.ErrQueueExists)
+}
+
+func refusedWith(err error, code int) bool {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	return ok && refusal.Code == code
+}
+
+func deleteQueue(channel *amqp.Channel, name string) error {
+	_, err := channel.QueueDelete(name, false, false, false)
 	return err
 }
 
@@ -113,12 +152,9 @@ func (a *admin) Delete(ctx context.Context) error {
 	if a.at.Provisioned {
 		return nil
 	}
-	var failures []error
+	failures := []error{a.onExchange(ctx, "delete", deleteExchange)}
 	for _, source := range slices.Backward(a.queue.Sources()) {
-		failures = append(failures, a.do(ctx, "delete", source, func(channel *amqp.Channel, name string) error {
-			_, err := channel.QueueDelete(name, false, false, false)
-			return err
-		}))
+		failures = append(failures, a.do(ctx, "delete", source, deleteQueue))
 	}
 	return errors.Join(failures...)
 }

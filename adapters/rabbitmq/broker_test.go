@@ -31,6 +31,7 @@ func TestBroker(t *testing.T) {
 			t.Run("cancelled", func(t *testing.T) { testCancelled(t, at, queueType) })
 		})
 	}
+	t.Run("foreign consumer", func(t *testing.T) { testForeignConsumer(t, at) })
 	t.Run("back-pressure", func(t *testing.T) { testBackPressure(t, at) })
 	t.Run("stale receipts", func(t *testing.T) { testStaleReceipts(t, at) })
 	t.Run("dead reason", func(t *testing.T) { testDeadReason(t, at) })

@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,8 @@ var errNacked = errors.New("the broker answered with basic.nack")
 
 type producer struct {
 	*connection
-	queue    string
+	exchange string
+	key      string // leads to the queue
 	mode     uint8
 	confirms bool
 	returns  chan amqp.Return
@@ -25,7 +27,7 @@ type producer struct {
 
 // Producer implements [adapters.Adapter]. The result is an [adapters.Finisher].
 func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
-	p := &producer{queue: QueueName(q, adapters.MainQueue), mode: amqp.Persistent, confirms: !q.NoConfirms}
+	p := &producer{exchange: q.Exchange, key: bindingKey(q), mode: amqp.Persistent, confirms: !q.NoConfirms}
 	if q.Transient {
 		p.mode = amqp.Transient
 	}
@@ -33,7 +35,7 @@ func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Qu
 	p.connection, err = connect(ctx, at, func(channel *amqp.Channel) error {
 		if !p.confirms {
 			// No send will tell that the queue is missing.
-			_, err := inspect(channel, p.queue)
+			_, err := inspect(channel, q.Name)
 			return err
 		}
 		p.returns = channel.NotifyReturn(make(chan amqp.Return, maxBatch))
@@ -47,8 +49,8 @@ func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Qu
 
 // Send publishes the whole batch, and then waits for its confirmations.
 func (p *producer) Send(ctx context.Context, batch []adapters.Message) []error {
-	if len(batch) > maxBatch {
-		return adapters.ForAll(len(batch), adapters.Definite(fmt.Errorf("a batch holds at most %d messages, not %d", maxBatch, len(batch))))
+	if err := p.check(batch); err != nil {
+		return adapters.ForAll(len(batch), adapters.Definite(err))
 	}
 	pending := make([]*amqp.DeferredConfirmation, len(batch))
 	err := p.call(ctx, func() error {
@@ -75,16 +77,49 @@ func (p *producer) Send(ctx context.Context, batch []adapters.Message) []error {
 	return results
 }
 
+func (p *producer) check(batch []adapters.Message) error {
+	if len(batch) > maxBatch {
+		return fmt.Errorf("a batch holds at most %d messages, not %d", maxBatch, len(batch))
+	}
+	for _, m := range batch {
+		if p.exchange == amqp.DefaultExchange && m.RoutingKey != "" && m.RoutingKey != p.key {
+			return fmt.Errorf("the routing key %q needs queue.exchange: without one it names another queue", m.RoutingKey)
+		}
+		// The SDK would cut these short without a word.
+		longest := max(len(m.ID), len(m.RoutingKey), len(m.ContentType), len(m.ContentEncoding))
+		for name := range m.Headers {
+			longest = max(longest, len(name))
+		}
+		if longest > maxNameBytes {
+			return fmt.Errorf("an id, routing key, content type, encoding or header name has at most %d bytes, not %d", maxNameBytes, longest)
+		}
+	}
+	return nil
+}
+
 func (p *producer) publish(batch []adapters.Message, pending []*amqp.DeferredConfirmation) (err error) {
 	mandatory := p.confirms
 	for i, m := range batch {
-		pending[i], err = p.channel.PublishWithDeferredConfirm(amqp.DefaultExchange, p.queue, mandatory, false,
-			amqp.Publishing{DeliveryMode: p.mode, Body: m.Body})
+		pending[i], err = p.channel.PublishWithDeferredConfirm(p.exchange, cmp.Or(m.RoutingKey, p.key), mandatory, false, amqp.Publishing{
+			DeliveryMode: p.mode, MessageId: m.ID, Body: m.Body,
+			Headers: table(m.Headers), ContentType: m.ContentType, ContentEncoding: m.ContentEncoding,
+		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func table(headers map[string]string) amqp.Table {
+	if len(headers) == 0 {
+		return nil
+	}
+	fields := make(amqp.Table, len(headers))
+	for name, value := range headers {
+		fields[name] = value
+	}
+	return fields
 }
 
 // await waits for every confirmation. A closing channel ends them all as if
@@ -104,7 +139,7 @@ func (p *producer) markReturned(batch []adapters.Message, results []error) {
 	for i := 0; len(p.returns) > 0; {
 		returned := <-p.returns
 		for ; i < len(batch); i++ {
-			if bytes.Equal(batch[i].Body, returned.Body) {
+			if m := batch[i]; m.ID == returned.MessageId && cmp.Or(m.RoutingKey, p.key) == returned.RoutingKey && bytes.Equal(m.Body, returned.Body) {
 				results[i] = adapters.Definite(fmt.Errorf("the broker returned the message: %d %s", returned.ReplyCode, returned.ReplyText))
 				i++
 				break

@@ -52,7 +52,10 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 	if q.MaxLength > 0 {
 		q.Overflow = cmp.Or(q.Overflow, dropHead)
 	}
-	if err := validate(q); err != nil {
+	if q.Exchange != "" {
+		q.ExchangeType = cmp.Or(q.ExchangeType, amqp.ExchangeDirect)
+	}
+	if err := cmp.Or(validate(q), validateRouting(q)); err != nil {
 		return adapters.Queue{}, history.Contract{}, err
 	}
 	q.CanReject = q.DeadLetters && !q.AutoAck

@@ -33,6 +33,10 @@ func TestContracts(t *testing.T) {
 
 func TestRefusedSettings(t *testing.T) {
 	tests := map[adapters.Queue]string{
+		{Name: "amq.mine"}:                  "queue.name",
+		{Binding: "#"}:                      "queue.exchange",
+		{Exchange: "amq.topic"}:             "queue.exchange",
+		{Exchange: "e", ExchangeType: "x"}:  "queue.exchange_type",
 		{Type: "stream"}:                    "queue.type",
 		{Lease: time.Second}:                "queue.lease",
 		{Deduplicate: true}:                 "queue.deduplicate",

@@ -40,11 +40,7 @@ func (p *producer) Send(ctx context.Context, messages []adapters.Message) []erro
 			return adapters.Definite(p.explain(err))
 		}
 		for i, m := range messages {
-			message := &azservicebus.Message{MessageID: &m.ID, Body: m.Body}
-			if m.Group != "" {
-				message.SessionID = &m.Group
-			}
-			results[i] = adapters.Definite(batch.AddMessage(message, nil))
+			results[i] = adapters.Definite(batch.AddMessage(outgoing(m), nil))
 		}
 		if batch.NumMessages() == 0 {
 			return nil
@@ -60,6 +56,27 @@ func (p *producer) Send(ctx context.Context, messages []adapters.Message) []erro
 		}
 	}
 	return results
+}
+
+func outgoing(m adapters.Message) *azservicebus.Message {
+	message := &azservicebus.Message{
+		MessageID: new(m.ID), Body: m.Body,
+		SessionID: optional(m.Group), ContentType: optional(m.ContentType), Subject: optional(m.RoutingKey),
+	}
+	if len(m.Headers) > 0 {
+		message.ApplicationProperties = make(map[string]any, len(m.Headers))
+		for name, value := range m.Headers {
+			message.ApplicationProperties[name] = value
+		}
+	}
+	return message
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return new(text)
 }
 
 // send counts a refusal as definite only if no hidden first attempt can have

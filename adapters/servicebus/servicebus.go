@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus/admin"
@@ -37,6 +38,8 @@ const (
 	// maxBatchBytes leaves room in 256 KiB for the headers of a full batch.
 	maxBatchBytes = 192 << 10
 )
+
+var nameSyntax = regexp.MustCompile(`^([[:alnum:]]([\w./-]{0,258}[[:alnum:]])?)?$`)
 
 // Adapter implements [adapters.Adapter] for Azure Service Bus.
 type Adapter struct{}
@@ -68,6 +71,10 @@ func validate(q adapters.Queue) error {
 	switch {
 	case q.Type != standard && q.Type != sessions:
 		return adapters.BadSetting("queue.type", "Service Bus has %s and %s, not %q", standard, sessions, q.Type)
+	case !nameSyntax.MatchString(q.Name):
+		return adapters.BadSetting("queue.name", "Service Bus takes up to 260 letters and digits, with periods, hyphens, underscores and slashes between them, not %.300q", q.Name)
+	case q.Routed():
+		return adapters.BadSetting("queue.exchange", "Service Bus has no exchanges")
 	case q.Lease < time.Second || q.Lease > maxLease || q.Lease%time.Second != 0:
 		return adapters.BadSetting("queue.lease", "Service Bus takes whole seconds up to %v, not %v", maxLease, q.Lease)
 	case q.MaxDeliveries < 1 || q.MaxDeliveries > math.MaxInt32:

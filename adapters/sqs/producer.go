@@ -27,7 +27,7 @@ func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Qu
 func (p *producer) Send(ctx context.Context, batch []adapters.Message) []error {
 	entries := make([]types.SendMessageBatchRequestEntry, len(batch))
 	for i, m := range batch {
-		entries[i] = types.SendMessageBatchRequestEntry{Id: entryID(i), MessageBody: aws.String(string(m.Body))}
+		entries[i] = types.SendMessageBatchRequestEntry{Id: entryID(i), MessageBody: aws.String(string(m.Body)), MessageAttributes: attributes(m.Headers)}
 		if p.fifo {
 			entries[i].MessageGroupId, entries[i].MessageDeduplicationId = aws.String(m.Group), aws.String(m.ID)
 		}
@@ -40,6 +40,7 @@ func (p *producer) Send(ctx context.Context, batch []adapters.Message) []error {
 		_, err := p.api.SendMessage(ctx, &awssqs.SendMessageInput{
 			QueueUrl:               p.url,
 			MessageBody:            entries[0].MessageBody,
+			MessageAttributes:      entries[0].MessageAttributes,
 			MessageGroupId:         entries[0].MessageGroupId,
 			MessageDeduplicationId: entries[0].MessageDeduplicationId,
 		})
@@ -50,4 +51,15 @@ func (p *producer) Send(ctx context.Context, batch []adapters.Message) []error {
 		return adapters.ForAll(len(batch), p.outcome(err))
 	}
 	return entryResults(len(batch), out.Successful, func(e types.SendMessageBatchResultEntry) *string { return e.Id }, out.Failed)
+}
+
+func attributes(headers map[string]string) map[string]types.MessageAttributeValue {
+	if len(headers) == 0 {
+		return nil
+	}
+	values := make(map[string]types.MessageAttributeValue, len(headers))
+	for name, value := range headers {
+		values[name] = types.MessageAttributeValue{DataType: new("String"), StringValue: &value}
+	}
+	return values
 }

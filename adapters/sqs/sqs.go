@@ -4,6 +4,8 @@ package sqs
 
 import (
 	"cmp"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
@@ -14,6 +16,8 @@ import (
 const (
 	standard = "standard"
 	fifo     = "fifo"
+
+	fifoSuffix = ".fifo"
 )
 
 const (
@@ -28,14 +32,20 @@ const (
 	maxLease            = 12 * time.Hour
 	maxPoll             = 20 * time.Second
 	maxReceiveCount     = 1000
+	maxNameLength       = 80
 	deduplicationWindow = 5 * time.Minute
 )
+
+var nameSyntax = regexp.MustCompile(`^[\w-]*(\.fifo)?$`)
 
 // Adapter implements [adapters.Adapter] for SQS.
 type Adapter struct{}
 
 // Resolve implements [adapters.Adapter].
 func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
+	if strings.HasSuffix(q.Name, fifoSuffix) {
+		q.Type = cmp.Or(q.Type, fifo)
+	}
 	q.Type = cmp.Or(q.Type, standard)
 	q.Lease = cmp.Or(q.Lease, defaultLease)
 	if q.DeadLetters {
@@ -61,6 +71,12 @@ func validate(q adapters.Queue) error {
 	switch {
 	case q.Type != standard && q.Type != fifo:
 		return adapters.BadSetting("queue.type", "SQS has %s and %s queues, not %q", standard, fifo, q.Type)
+	case !nameSyntax.MatchString(q.Name) || len(QueueName(q, q.Sources()[0])) > maxNameLength:
+		return adapters.BadSetting("queue.name", "SQS takes up to %d letters, digits, hyphens and underscores, not %.100q", maxNameLength, QueueName(q, q.Sources()[0]))
+	case strings.HasSuffix(q.Name, fifoSuffix) && q.Type != fifo:
+		return adapters.BadSetting("queue.name", "only the name of a %s queue ends in %s", fifo, fifoSuffix)
+	case q.Routed():
+		return adapters.BadSetting("queue.exchange", "SQS has no exchanges")
 	case q.Lease < time.Second || q.Lease > maxLease || q.Lease%time.Second != 0:
 		return adapters.BadSetting("queue.lease", "SQS takes whole seconds from 1s to 12h, not %v", q.Lease)
 	case q.Deduplicate && q.Type != fifo:
@@ -90,12 +106,12 @@ func validate(q adapters.Queue) error {
 // QueueName returns the name that SQS knows a resolved queue, or its
 // dead-letter queue, by.
 func QueueName(q adapters.Queue, source adapters.Source) string {
-	name := q.Name
+	name := strings.TrimSuffix(q.Name, fifoSuffix)
 	if source == adapters.DeadLetterQueue {
 		name += "-dead"
 	}
 	if q.Type == fifo {
-		name += ".fifo"
+		name += fifoSuffix
 	}
 	return name
 }

@@ -29,6 +29,9 @@ func TestContracts(t *testing.T) {
 
 func TestRefusedSettings(t *testing.T) {
 	tests := map[adapters.Queue]string{
+		{Name: "a.b"}:                            "queue.name",
+		{Name: "a.fifo", Type: "standard"}:       "queue.name",
+		{Exchange: "e"}:                          "queue.exchange",
 		{Type: "quorum"}:                         "queue.type",
 		{Lease: 1500 * time.Millisecond}:         "queue.lease",
 		{Lease: -time.Second}:                    "queue.lease",

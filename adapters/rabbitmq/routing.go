@@ -1,0 +1,66 @@
+package rabbitmq
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/oncecheck/oncecheck/adapters"
+)
+
+// maxNameBytes is the length of an AMQP short string.
+const maxNameBytes = 255
+
+var exchangeTypes = []string{amqp.ExchangeDirect, amqp.ExchangeTopic, amqp.ExchangeFanout, amqp.ExchangeHeaders}
+
+func validateRouting(q adapters.Queue) error {
+	switch {
+	case q.Routed() && q.Exchange == "":
+		return adapters.BadSetting("queue.exchange", "an exchange type or a binding needs the exchange's name")
+	case q.Routed() && !slices.Contains(exchangeTypes, q.ExchangeType):
+		return adapters.BadSetting("queue.exchange_type", "RabbitMQ has %s, not %q", strings.Join(exchangeTypes, ", "), q.ExchangeType)
+	case len(q.Binding) > maxNameBytes:
+		return adapters.BadSetting("queue.binding", "RabbitMQ takes up to %d bytes, not %d", maxNameBytes, len(q.Binding))
+	}
+	return cmp.Or(validateName("queue.name", QueueName(q, q.Sources()[0])), validateName("queue.exchange", q.Exchange))
+}
+
+func validateName(key, name string) error {
+	if len(name) > maxNameBytes || strings.HasPrefix(name, "amq.") {
+		return adapters.BadSetting(key, "RabbitMQ takes up to %d bytes that do not begin with \"amq.\", not %.300q", maxNameBytes, name)
+	}
+	return nil
+}
+
+// bindingKey returns the routing key that leads to the queue.
+func bindingKey(q adapters.Queue) string { return cmp.Or(q.Binding, q.Name) }
+
+// onExchange runs one request about the queue's exchange, if it has one.
+func (a *admin) onExchange(ctx context.Context, verb string, request func(channel *amqp.Channel, name string) error) error {
+	if a.queue.Exchange == "" {
+		return nil
+	}
+	if err := a.request(ctx, a.queue.Exchange, request); err != nil {
+		return fmt.Errorf("%s exchange %s: %w", verb, a.queue.Exchange, err)
+	}
+	return nil
+}
+
+func (a *admin) requireNoExchange(channel *amqp.Channel, name string) error {
+	return absent(channel.ExchangeDeclarePassive(name, a.queue.ExchangeType, true, false, false, false, nil))
+}
+
+func (a *admin) bind(channel *amqp.Channel, name string) error {
+	if err := channel.ExchangeDeclare(name, a.queue.ExchangeType, true, false, false, false, nil); err != nil {
+		return err
+	}
+	return channel.QueueBind(a.queue.Name, bindingKey(a.queue), name, false, nil)
+}
+
+func deleteExchange(channel *amqp.Channel, name string) error {
+	return channel.ExchangeDelete(name, false, false)
+}
