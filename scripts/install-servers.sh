@@ -17,6 +17,7 @@ esac
 rabbitmq=(rabbitmq-server=4.2.5)
 mirroring_rabbitmq=(rabbitmq-server=3.13.7)
 moto=(moto=5.1.22 flask flask-cors)
+postgresql=(postgresql=18.6)
 node=(nodejs=22)
 npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0)
 
@@ -60,6 +61,7 @@ fi
 
 ensure rabbitmq conda_create "${rabbitmq[@]}"
 ensure moto conda_create "${moto[@]}"
+ensure postgresql conda_create "${postgresql[@]}"
 ensure nodejs conda_create "${node[@]}"
 ensure node npm_install "${npm_packages[@]}"
 
@@ -68,6 +70,7 @@ link() { [[ $(readlink "$tools/bin/$1") == "../$2" ]] || ln -sfn "../$2" "$tools
 link node nodejs/bin/node
 link rabbitmq-server rabbitmq/bin/rabbitmq-server
 link moto_server moto/bin/moto_server
+link postgres postgresql/bin/postgres
 link fauxqs node/node_modules/.bin/fauxqs
 
 if [[ $* == --nightly ]]; then

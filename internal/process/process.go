@@ -15,7 +15,12 @@ type Command struct {
 	// Output takes both standard output and standard error. Give it a real file:
 	// Wait would otherwise last as long as any descendant keeps the pipe open.
 	Output *os.File
+	// User, if set, is who the program runs as. Only root can set it.
+	User *User
 }
+
+// User is an account of the operating system.
+type User struct{ UID, GID uint32 }
 
 // Signal is something that can be done to a process.
 type Signal int

@@ -55,6 +55,9 @@ func (c Command) shell(script string, args ...string) (*exec.Cmd, io.WriteCloser
 		cmd.Stdout, cmd.Stderr = c.Output, c.Output
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if c.User != nil {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID}
+	}
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, nil, err

@@ -14,6 +14,7 @@ func brokers() []broker {
 		sqsBroker(),
 		rabbitMQBroker(),
 		serviceBusBroker(),
+		postgresBroker(),
 	}
 }
 

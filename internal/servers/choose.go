@@ -66,7 +66,7 @@ func (p Plan) Shareable() bool {
 
 // Identity is the same for shareable plans that start the same server.
 func (p Plan) Identity() string {
-	return fmt.Sprintln(p.spec.Broker, p.Runtime, p.Name, p.spec.Image, p.spec.Partitions)
+	return fmt.Sprintln(p.spec.Broker, p.Runtime, p.Name, p.spec.Image, p.spec.Partitions, p.spec.Scratch)
 }
 
 // Choose picks the server for a spec, and starts nothing. It returns a

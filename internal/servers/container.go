@@ -2,6 +2,7 @@ package servers
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -86,7 +87,7 @@ func (c *dockerContainer) signal(ctx context.Context, s signal) error {
 	case kill:
 		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: "KILL"})
 	case terminate:
-		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: "TERM"})
+		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: cmp.Or(c.spec.stopSignal, "TERM")})
 	case freeze:
 		_, err = c.engine.ContainerPause(ctx, c.id, client.ContainerPauseOptions{})
 		return err

@@ -52,6 +52,10 @@ type containerSpec struct {
 	name  string
 	image string
 	env   map[string]string
+	// command, if set, replaces the image's own.
+	command []string
+	// stopSignal ends it in good order, where that is not TERM.
+	stopSignal string
 	// secrets are blanked out of its log.
 	secrets []string
 	// files are copied in before it starts, by their path inside.
@@ -123,6 +127,7 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 		Name:           "oncecheck-" + tag + "-" + spec.name,
 		Image:          spec.image,
 		Env:            spec.env,
+		Cmd:            spec.command,
 		Labels:         map[string]string{ownerLabel: tag},
 		Networks:       networks,
 		NetworkAliases: map[string][]string{},

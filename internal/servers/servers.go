@@ -49,6 +49,9 @@ type Spec struct {
 	// Replicas, if set, asks for the simulator's replica model (server.replicas).
 	Replicas *simulator.Replicas
 	Seed     uint64
+	// Scratch says that the data need not survive a crash of the machine, so the
+	// server need not wait for the disk.
+	Scratch bool
 
 	// Queue is resolved, and Connections is the most that the run holds open
 	// at once. Some servers are configured from these, or have limits on them.
