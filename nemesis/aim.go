@@ -96,11 +96,16 @@ func (p *pipe) spring(t *trap, unit wire.Unit) (replaced bool) {
 		return false
 	}
 	t.fire(l.name)
+	p.admitForged(forged)
+	return true
+}
+
+// admitForged sends bytes each way in place of one of this pipe's units.
+func (p *pipe) admitForged(forged [2][]byte) {
 	p.admit(forged[p.way])
 	back := p.conn.pipes[p.way.Opposite()]
 	back.unread = append(back.unread, wire.Unit{Bytes: forged[back.way]})
 	back.wakeUp()
-	return true
 }
 
 // offer counts a unit and says whether the trap fires on it. For a fault that

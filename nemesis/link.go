@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
 
@@ -15,6 +16,7 @@ type link struct {
 	name       string
 	network    *Network
 	newSession func() wire.Session
+	tap        Tap
 	proxy      *toxiproxy.Proxy
 	// accepting is the connection being set up; only the accept loop uses it.
 	accepting *connection
@@ -24,6 +26,8 @@ type link struct {
 	rng         *rand.Rand
 	effects     []*effect
 	connections map[*connection]struct{}
+	// longestLease is the longest that a client of a tapped link has asked for.
+	longestLease time.Duration
 }
 
 // effect is a fault while it is on one link.

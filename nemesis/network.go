@@ -38,12 +38,18 @@ func NewNetwork(seed uint64) *Network {
 // Route starts the named proxy to upstream and returns its address. Faults can
 // be aimed at its traffic only if newSession is given to read it.
 func (n *Network) Route(name, upstream string, newSession func() wire.Session) (string, error) {
+	return n.RouteTapped(name, upstream, newSession, nil)
+}
+
+// RouteTapped is like [Network.Route], and shows the traffic to a tap.
+func (n *Network) RouteTapped(name, upstream string, newSession func() wire.Session, tap Tap) (string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	l := &link{
 		name:        name,
 		network:     n,
 		newSession:  newSession,
+		tap:         tap,
 		proxy:       toxiproxy.NewProxy(n.server, name, "127.0.0.1:0", upstream),
 		rng:         newRand(n.seed + uint64(len(n.links))),
 		connections: map[*connection]struct{}{},

@@ -30,8 +30,10 @@ type pipe struct {
 
 	// unread holds units that have yet to be shown to an aimed fault.
 	unread []wire.Unit
-	queue  []parcel
-	queued int
+	// tapping says that the link's tap holds the first of them.
+	tapping bool
+	queue   []parcel
+	queued  int
 	// nextSlice is when a bandwidth limit lets the next bytes go.
 	nextSlice time.Time
 	// ended says that the sender has closed; that is passed on after the queue.
@@ -157,6 +159,7 @@ func (p *pipe) receive(chunk *stream.StreamChunk) {
 	default:
 		// A forged answer may have been put there since this chunk was taken.
 		p.unread = append(p.unread, session.Split(p.way, chunk.Data)...)
+		p.conn.noteLease()
 	}
 }
 
@@ -165,6 +168,10 @@ func (p *pipe) receive(chunk *stream.StreamChunk) {
 func (p *pipe) admitUnits() {
 	for ; len(p.unread) > 0; p.unread = p.unread[1:] {
 		unit := p.unread[0]
+		if p.conn.link.tap != nil && unit.Point != "" {
+			p.showToTap(unit)
+			return
+		}
 		if t := p.trapFor(unit); t != nil {
 			if len(p.queue) > 0 && p.under(Partition) == nil {
 				return

@@ -45,6 +45,7 @@ type rabbitChannel struct {
 	// midPublish says that the broker has a part of a publish. It may stay set
 	// after the rest has gone, until the client's next method.
 	midPublish bool
+	rabbitDebts
 }
 
 // rabbitMessage is a method whose content frames have not all come.
@@ -119,6 +120,7 @@ func (r *rabbitSession) readClientMethod(s *stream, frame rabbitFrame) {
 	channel := r.channels[frame.channel()]
 	if channel != nil {
 		channel.midPublish = false
+		channel.followClient(frame)
 	}
 	switch frame.method() {
 	case basicPublish:
@@ -145,6 +147,9 @@ func (r *rabbitSession) readClientMethod(s *stream, frame rabbitFrame) {
 
 func (r *rabbitSession) readBrokerMethod(s *stream, frame rabbitFrame) {
 	channel := r.channels[frame.channel()]
+	if channel != nil {
+		channel.followBroker(frame)
+	}
 	switch method := frame.method(); method {
 	case basicDeliver, basicGetOK:
 		r.arriving[ToClient] = rabbitMessage{point: Delivery, channel: frame.channel(), size: len(frame)}

@@ -24,12 +24,17 @@ const (
 	channelOpen       rabbitMethod = 20<<16 | 10
 	channelClose      rabbitMethod = 20<<16 | 40
 	channelCloseOK    rabbitMethod = 20<<16 | 41
+	basicConsume      rabbitMethod = basicClass<<16 | 20
+	basicConsumeOK    rabbitMethod = basicClass<<16 | 21
 	basicCancel       rabbitMethod = basicClass<<16 | 30
 	basicCancelOK     rabbitMethod = basicClass<<16 | 31
 	basicPublish      rabbitMethod = basicClass<<16 | 40
 	basicDeliver      rabbitMethod = basicClass<<16 | 60
+	basicGet          rabbitMethod = basicClass<<16 | 70
 	basicGetOK        rabbitMethod = basicClass<<16 | 71
 	basicAck          rabbitMethod = basicClass<<16 | 80
+	basicReject       rabbitMethod = basicClass<<16 | 90
+	basicRecover      rabbitMethod = basicClass<<16 | 110
 	basicNack         rabbitMethod = basicClass<<16 | 120
 	confirmSelect     rabbitMethod = 85<<16 | 10
 )
@@ -81,11 +86,15 @@ func (f rabbitFrame) confirm() (tag uint64, multiple, ok bool) {
 
 // consumerTag reads the first argument of a basic.deliver or a basic.cancel-ok.
 func (f rabbitFrame) consumerTag() (string, bool) {
-	arguments := f.arguments()
-	if len(arguments) == 0 || len(arguments) <= int(arguments[0]) {
-		return "", false
+	tag, _, ok := cutShortString(f.arguments())
+	return string(tag), ok
+}
+
+func cutShortString(data []byte) (text, rest []byte, ok bool) {
+	if len(data) == 0 || len(data) <= int(data[0]) {
+		return nil, nil, false
 	}
-	return string(arguments[1:][:arguments[0]]), true
+	return data[1:][:data[0]], data[1:][data[0]:], true
 }
 
 func newRabbitFrame(kind byte, channel uint16, payload []byte) []byte {

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // maxPipelined bounds the requests that may be waiting for their replies.
@@ -43,6 +46,23 @@ type sqsSession struct {
 	arriving *exchange
 	// waiting holds the exchanges that the broker has to answer, oldest first.
 	waiting []*exchange
+	// latest is the newest whole request.
+	latest *exchange
+}
+
+// leaseParameter matches a visibility timeout in either protocol.
+var leaseParameter = regexp.MustCompile(`VisibilityTimeout(?:"\s*:\s*|=)(\d{1,5})`)
+
+// Holding implements [Holder]. SQS counts leased messages itself.
+func (q *sqsSession) Holding() (_ int, lease time.Duration) {
+	if q.latest == nil || q.latest.action != "ReceiveMessage" && !strings.HasPrefix(q.latest.action, "ChangeMessageVisibility") {
+		return 0, 0
+	}
+	for _, match := range leaseParameter.FindAllSubmatch(q.latest.content, -1) {
+		seconds, _ := strconv.Atoi(string(match[1])) // It is a few digits.
+		lease = max(lease, time.Duration(seconds)*time.Second)
+	}
+	return 0, lease
 }
 
 // exchange is a request and its reply. It is the Detail of both their units.
@@ -94,7 +114,7 @@ func (q *sqsSession) readRequest(way Way, s *stream) (bool, error) {
 	e.content = m.content(data[:end])
 	e.action = e.readAction()
 	s.emit(end, sqsPoints[e.action][way], e)
-	*m, q.arriving = httpMessage{}, nil
+	*m, q.arriving, q.latest = httpMessage{}, nil, e
 	return true, nil
 }
 

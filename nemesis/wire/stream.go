@@ -94,7 +94,7 @@ func (ss *streams) readable() bool { return !ss[ToBroker].opaque && !ss[ToClient
 
 // way returns the way that units with this point travel.
 func (p Point) way() Way {
-	if p == Send || p == Ack {
+	if p == Send || p == Ack || p == Request {
 		return ToBroker
 	}
 	return ToClient

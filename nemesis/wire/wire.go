@@ -3,6 +3,8 @@
 // acknowledged. That lets a fault be aimed at any client, in any language.
 package wire
 
+import "time"
+
 // Point is an instant in a message's life that can be seen on the wire.
 type Point string
 
@@ -15,7 +17,13 @@ const (
 	AckReply  Point = "ack-reply"
 )
 
-// Points lists every point.
+// Points of a consumer's own work, which no broker's protocol has.
+const (
+	Request Point = "request"
+	Reply   Point = "reply"
+)
+
+// Points lists every point of a broker's protocol.
 func Points() []Point { return []Point{Send, SendReply, Delivery, Ack, AckReply} }
 
 // Tampering is a way to answer in the broker's place.
@@ -50,6 +58,8 @@ type Unit struct {
 	Bytes []byte
 	// Point is empty for traffic that is of no interest.
 	Point Point
+	// Statement is the SQL that a request holds, or that a reply answers.
+	Statement string
 	// Detail is the session's own note on the unit, for Tamper.
 	Detail any
 }
@@ -78,4 +88,12 @@ type Session interface {
 	// by Way. It reports false, and changes nothing, if this unit does not
 	// lend itself to it, as a batch of one does not to PartialBatch.
 	Tamper(unit Unit, how Tampering) (out [2][]byte, ok bool)
+}
+
+// Holder is a [Session] that knows how its client keeps messages from others,
+// where the broker's own figures do not tell.
+type Holder interface {
+	// Holding returns how many deliveries the client has yet to settle, and the
+	// lease that its latest request asked for in place of the queue's.
+	Holding() (unsettled int, lease time.Duration)
 }
