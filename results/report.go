@@ -27,7 +27,10 @@ const (
 //go:embed templates
 var templates embed.FS
 
-var reportPage = page.New(templates, "templates/report*.html", template.FuncMap{"lasting": lasting, "plural": counted})
+// pageFuncs are what the templates of this package need beyond the frame's own.
+var pageFuncs = template.FuncMap{"lasting": lasting, "plural": counted}
+
+var reportPage = page.New(templates, "templates/report*.html", pageFuncs)
 
 // WriteReport writes a run's report as one self-contained HTML page.
 func WriteReport(w io.Writer, s Summary) error {

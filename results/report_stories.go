@@ -91,8 +91,11 @@ func drawStory(story checkers.Story, faults []*checkers.Fault) storyView {
 }
 
 // cast orders the lanes of a story as a message travels: the clients that sent
-// it, the broker, and the clients that only received it.
-type cast struct{ senders, receivers []string }
+// it, the broker, the clients that only received it, and its effects if it had any.
+type cast struct {
+	senders, receivers []string
+	hasEffects         bool
+}
 
 func castOf(steps []checkers.Step) cast {
 	var c cast
@@ -102,15 +105,24 @@ func castOf(steps []checkers.Step) cast {
 		}
 	}
 	for _, step := range steps {
-		if c.laneOf(step.Client) < 0 {
+		c.hasEffects = c.hasEffects || step.Op == history.Effect
+		if !nobodys(step) && c.laneOf(step.Client) < 0 {
 			c.receivers = append(c.receivers, step.Client)
 		}
 	}
 	return c
 }
 
+// nobodys says that a step is an effect or a fault that is put down to no client.
+func nobodys(step checkers.Step) bool {
+	return step.Client == "" && (step.Op == history.Effect || step.Op == history.Inject)
+}
+
 func (c cast) names() []string {
 	names := slices.Concat(c.senders, []string{"broker"}, c.receivers)
+	if c.hasEffects {
+		names = append(names, "effects")
+	}
 	for i, name := range names {
 		names[i] = clientName(name)
 	}
@@ -120,6 +132,8 @@ func (c cast) names() []string {
 func clientName(name string) string { return page.Clip(longestName, cmp.Or(name, "client")) }
 
 func (c cast) broker() int { return len(c.senders) }
+
+func (c cast) effects() int { return c.broker() + 1 + len(c.receivers) }
 
 // laneOf returns a client's lane, or -1.
 func (c cast) laneOf(client string) int {
@@ -135,10 +149,19 @@ func (c cast) stepRow(step checkers.Step) chart.Row {
 		row.Note = "after " + lasting(step.End-step.Start)
 	}
 	lane := c.laneOf(step.Client)
+	if nobodys(step) {
+		row.Who, lane = string(step.Op), c.broker()
+	}
 	switch {
+	case step.Op == history.Effect && nobodys(step):
+		row.Style, row.Shape = "effect", chart.Dot(c.effects())
+	case step.Op == history.Effect:
+		row.Style, row.Shape = "effect", chart.Arrow(lane, c.effects())
+	case step.Op == history.Inject:
+		row.Style, row.Shape = "fault", chart.Blocks([]int{lane})
 	case step.Op == history.Deliver:
 		row.Style, row.Shape = "delivery", chart.Arrow(c.broker(), lane)
-	case step.Op == history.Process:
+	case step.Op == history.Process, step.Op == history.Step:
 		row.Shape = chart.Dot(lane)
 	case step.Outcome == history.Fail:
 		row.Style, row.Shape = "refused", chart.Refused(lane, c.broker())

@@ -207,6 +207,27 @@ func TestStoryIsDrawnAcrossItsClientsAndTheBroker(t *testing.T) {
 	}
 }
 
+func TestStoryHasALaneForEffects(t *testing.T) {
+	t.Parallel()
+	picture := drawStory(checkers.Story{Steps: []checkers.Step{
+		{Client: "p1", Op: history.Send}, {Client: "c1", Op: history.Deliver}, {Client: "c1", Op: history.Step}, {Client: "c1", Op: history.Effect},
+		{Client: "c1", Op: history.Inject}, {Op: history.Inject}, {Op: history.Effect},
+	}}, nil).Picture
+	if diff := cmp.Diff([]string{"p1", "broker", "c1", "effects"}, picture.Lanes); diff != "" {
+		t.Errorf("lanes (-want +got):\n%s", diff)
+	}
+	var got []chart.Shape
+	for _, row := range picture.Rows {
+		got = append(got, row.Shape)
+	}
+	want := []chart.Shape{
+		chart.Arrow(0, 1), chart.Arrow(1, 2), chart.Dot(2), chart.Arrow(2, 3), chart.Blocks([]int{2}), chart.Blocks([]int{1}), chart.Dot(3),
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("shapes (-want +got):\n%s", diff)
+	}
+}
+
 func TestLasting(t *testing.T) {
 	t.Parallel()
 	for d, want := range map[time.Duration]string{
