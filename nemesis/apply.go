@@ -41,7 +41,7 @@ func (n *Nemesis) apply(ctx context.Context, fault Fault) (healer, error) {
 	case OnNetwork:
 		return instantly(n.Network.impair(fault, fault.Target)), nil
 	case OnCluster:
-		return instantly(n.Network.impair(Fault{Kind: Partition}, n.severedLinks(fault))), nil
+		return instantly(n.impairLinks(fault)), nil
 	case OnClient:
 		return instantly(n.disturbClients(fault)), nil
 	case OnProcess:
@@ -127,22 +127,6 @@ func (n *Nemesis) onEach(ctx context.Context, nodes []string, act func(Process, 
 		}
 	}
 	return done, errors.Join(errs...)
-}
-
-// severedLinks names the links between the two sides of a split or a bridge.
-func (n *Nemesis) severedLinks(fault Fault) []string {
-	one := fault.Target
-	other := slices.DeleteFunc(slices.Clone(n.Cast.Nodes), func(node string) bool { return slices.Contains(one, node) })
-	if fault.Kind == Bridge {
-		one, other = other[:len(other)/2], other[len(other)/2:]
-	}
-	var links []string
-	for _, a := range one {
-		for _, b := range other {
-			links = append(links, nodeLink(a, b), nodeLink(b, a))
-		}
-	}
-	return links
 }
 
 // findLeader replaces the leader selector with the leader's name.

@@ -37,6 +37,7 @@ const (
 
 	Split  Kind = "split"
 	Bridge Kind = "bridge"
+	Lag    Kind = "lag"
 )
 
 // Family groups the kinds of fault by what they act on.
@@ -61,7 +62,7 @@ var families = [][]Kind{
 	OnProtocol: {Throttle, ServerError, PartialBatch, Detach},
 	OnClient:   {Crash, Stall},
 	OnProcess:  {Kill, Restart, Pause},
-	OnCluster:  {Split, Bridge},
+	OnCluster:  {Split, Bridge, Lag},
 }
 
 // Kinds lists every kind of fault.
@@ -73,6 +74,8 @@ func (k Kind) Family() Family {
 }
 
 func (k Kind) targetsNodes() bool { return k.Family() == OnProcess || k.Family() == OnCluster }
+
+func (k Kind) delays() bool { return k == Latency || k == Lag }
 
 // Direction says which way of a connection a network fault acts on.
 type Direction string
@@ -132,7 +135,7 @@ func (f Fault) detail() string {
 	switch {
 	case f.Kind == Latency && f.Jitter > 0:
 		parts = append(parts, fmt.Sprintf("%v ± %v", f.Delay, f.Jitter))
-	case f.Kind == Latency:
+	case f.Kind.delays():
 		parts = append(parts, f.Delay.String())
 	case f.Kind == Bandwidth:
 		parts = append(parts, fmt.Sprintf("%d bytes/s", f.BytesPerSecond))

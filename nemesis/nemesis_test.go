@@ -202,11 +202,44 @@ func TestInterruptHealsAtOnce(t *testing.T) {
 	j.expect(t, "pause start [] map[]", "paused", "resumed", "pause ok [] map[n1:1]")
 }
 
-func TestSeveredLinks(t *testing.T) {
-	n := &Nemesis{Cast: Cast{Nodes: []string{"n1", "n2", "n3"}}}
-	for kind, want := range map[Kind]string{Split: "n2→n1 n1→n2 n2→n3 n3→n2", Bridge: "n1→n3 n3→n1"} {
-		if got := strings.Join(n.severedLinks(Fault{Kind: kind, Target: []string{"n2"}}), " "); got != want {
-			t.Errorf("%s of n2 severs %s, want %s", kind, got, want)
+// notedLinks is a cluster whose links are part of a model.
+type notedLinks struct {
+	Cluster
+	*journal
+}
+
+func (c notedLinks) ImpairLink(from, to string, delay time.Duration) func() int {
+	c.note("%s %v", nodeLink(from, to), delay)
+	return func() int { return 1 }
+}
+
+func TestImpairedLinks(t *testing.T) {
+	for _, test := range []struct {
+		fault Fault
+		want  []string
+	}{
+		{Fault{Kind: Split, Target: []string{"n1", "n2"}}, []string{"n1→n3 0s", "n2→n3 0s", "n3→n1 0s", "n3→n2 0s"}},
+		{Fault{Kind: Bridge, Target: []string{"n2"}}, []string{"n1→n3 0s", "n3→n1 0s"}},
+		{Fault{Kind: Lag, Target: []string{"n2"}, Delay: time.Second}, []string{"n1→n2 1s", "n2→n1 1s", "n2→n3 1s", "n3→n2 1s"}},
+	} {
+		links := notedLinks{journal: new(journal)}
+		n := &Nemesis{Cast: Cast{Nodes: []string{"n1", "n2", "n3"}}, Cluster: links}
+		if hits := n.impairLinks(test.fault)(); len(hits) != len(test.want) {
+			t.Errorf("%s hit %v", test.fault.Kind, hits)
 		}
+		links.expect(t, test.want...)
+	}
+}
+
+func TestLagDelaysTheProxiesBetweenNodes(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, nil, nodeLink("n1", "n2"))
+	from, to := b.connect(nodeLink("n1", "n2"))
+	n := &Nemesis{Cast: Cast{Nodes: []string{"n1", "n2"}}, Network: b.Network}
+	heal, began := n.impairLinks(Fault{Kind: Lag, Target: []string{"n2"}, Delay: aWhile}), time.Now()
+	write(t, from, "news\n")
+	expect(t, to, "news\n")
+	if took, hits := time.Since(began), heal(); took < aWhile || hits["n1→n2"] != 1 {
+		t.Errorf("it took %v and hit %v", took, hits)
 	}
 }

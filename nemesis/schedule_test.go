@@ -82,6 +82,7 @@ func TestValidateNamesTheSetting(t *testing.T) {
 		`target: "c4" is no target`:                        {Kind: Cut, Target: []string{"c4"}},
 		`target: "c1" is no target`:                        {Kind: Kill, Target: []string{"c1"}},
 		"target: a split needs nodes on both sides":        {Kind: Split, For: 1, Target: []string{"nodes"}},
+		`delay: this lag fault needs "delay"`:              {Kind: Lag, For: 1},
 		"target: a bridge is one node":                     {Kind: Bridge, For: 1, Target: []string{"n1", "n2"}},
 		"target: none of these clients ever sees a send":   {Kind: Cut, On: wire.Send, Target: []string{"c1"}},
 		"kind: the test protocol has no detach fault":      {Kind: Detach, On: wire.Send},

@@ -36,7 +36,7 @@ func (f Fault) Validate(cast Cast, protocol wire.Protocol) *FaultError {
 	}{
 		{"for", f.For > 0, family != OnProtocol && !f.Permanent, f.needsLength()},
 		{"direction", f.Direction != "", family == OnNetwork, false},
-		{"delay", f.Delay > 0, f.Kind == Latency, f.Kind == Latency},
+		{"delay", f.Delay > 0, f.Kind.delays(), f.Kind.delays()},
 		{"jitter", f.Jitter > 0, f.Kind == Latency, false},
 		{"bytes_per_second", f.BytesPerSecond > 0, f.Kind == Bandwidth, f.Kind == Bandwidth},
 		{"permanent", f.Permanent, f.Kind == Kill, false},
@@ -57,8 +57,10 @@ func (f Fault) Validate(cast Cast, protocol wire.Protocol) *FaultError {
 		return badFault("nth", "%d is over the limit of %d", f.Nth, maxRepeat)
 	case f.Permanent && f.At == nil:
 		return badFault("at", `a permanent kill needs "at", since it can happen only once`)
-	case family == OnCluster && len(cast.Nodes) < 3:
-		return badFault("kind", "a %s fault needs a cluster: set server.nodes to 3 or 5", f.Kind)
+	case family == OnCluster && len(cast.Nodes) < 2:
+		return badFault("kind", "a %s fault needs a cluster: set server.nodes to 3 or 5, or server.replicas", f.Kind)
+	case f.Kind == Bridge && len(cast.Nodes) < 3:
+		return badFault("kind", "a bridge needs three nodes or more")
 	}
 	if err := f.validateTargets(cast); err != nil {
 		return err

@@ -85,7 +85,7 @@ func (p *producer) check(batch []adapters.Message) error {
 		if p.exchange == amqp.DefaultExchange && m.RoutingKey != "" && m.RoutingKey != p.key {
 			return fmt.Errorf("the routing key %q needs queue.exchange: without one it names another queue", m.RoutingKey)
 		}
-		// The SDK would cut these short without a word.
+		// The SDK would notice these only in mid-frame, and lose the connection.
 		longest := max(len(m.ID), len(m.RoutingKey), len(m.ContentType), len(m.ContentEncoding))
 		for name := range m.Headers {
 			longest = max(longest, len(name))

@@ -45,7 +45,10 @@ func simulated(sim simulation) offer {
 }
 
 func newModel(spec Spec) (*simulator.Broker, error) {
-	model, err := simulator.New(simulator.Options{Bugs: spec.Bugs, Seed: spec.Seed})
+	if err := checkReplicas(spec); err != nil {
+		return nil, err
+	}
+	model, err := simulator.New(simulator.Options{Bugs: spec.Bugs, Replicas: spec.Replicas, Seed: spec.Seed})
 	if err != nil {
 		return nil, badSpec("server.bugs", "%v", err)
 	}
@@ -57,13 +60,22 @@ func (sim simulation) start(ctx context.Context, l *launch) (identity, error) {
 	if err != nil {
 		return identity{}, err
 	}
-	addrs, err := l.reservePorts(sim.ports)
-	if err != nil {
-		return identity{}, err
-	}
 	id := identity{name: "Oncecheck " + sim.title + " simulator", version: version.String()}
-	machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
-	return id, l.startNodes(ctx, member{name: firstNode, endpoint: sim.endpoint(addrs), machine: machine})
+	names := NodeNames(l.spec.Replicas.Size())
+	if replicas := l.spec.Replicas; replicas != nil {
+		id.name += " (a model of " + replicas.String() + ")"
+		l.cluster = replicaSet{model, names}
+	}
+	var members []member
+	for _, name := range names {
+		addrs, err := l.reservePorts(sim.ports)
+		if err != nil {
+			return identity{}, err
+		}
+		machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
+		members = append(members, member{name: name, endpoint: sim.endpoint(addrs), machine: machine})
+	}
+	return id, l.startNodes(ctx, members...)
 }
 
 // inProcess is the simulator's machine. Its front ends and their sockets last

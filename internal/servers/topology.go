@@ -32,6 +32,9 @@ func (b broker) shaped(spec Spec, offers []offer) ([]offer, error) {
 	if !slices.Contains([]int{0, 1, 3, 5}, spec.Nodes) {
 		return nil, badSpec("server.nodes", "must be 1, 3 or 5, not %d", spec.Nodes)
 	}
+	if spec.Nodes > 1 && spec.Replicas != nil {
+		return nil, badSpec("server.nodes", "the replicas are the nodes; set server.replicas.count instead")
+	}
 	if spec.Nodes > 1 {
 		if offers[0].runtime == External {
 			return nil, badSpec("server.nodes", "the run must start a cluster itself, to come between its nodes; an external server counts as one node")

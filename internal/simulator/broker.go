@@ -41,7 +41,10 @@ var (
 type Options struct {
 	// Bugs names the planted bugs to switch on. See [Bugs].
 	Bugs []string
-	// Seed decides at which of their opportunities the bugs strike.
+	// Replicas, if set, must have passed [Replicas.Check].
+	Replicas *Replicas
+	// Seed decides at which of their opportunities the bugs strike, and which
+	// replica each receive reaches.
 	Seed uint64
 }
 
@@ -55,6 +58,7 @@ type Broker struct {
 	queues map[string]*Queue
 	lastID uint64 // of messages and queues alike
 	bugs   bugs
+	mesh   *mesh // nil without replicas
 
 	timers   indexedHeap[*timer]
 	alarm    *time.Timer
@@ -70,7 +74,9 @@ func New(o Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{tokenKey: maphash.MakeSeed(), queues: map[string]*Queue{}, bugs: planted}, nil
+	b := &Broker{tokenKey: maphash.MakeSeed(), queues: map[string]*Queue{}, bugs: planted}
+	b.mesh = newMesh(b, o.Replicas, o.Seed)
+	return b, nil
 }
 
 // CreateQueue adds a queue. If the name is taken, it returns the queue that has

@@ -185,6 +185,7 @@ const (
 )
 
 func (e *entry) endLease(t tally) {
+	e.queue.beliefs.close(e.ID)
 	switch {
 	case t == uncounted:
 		if e.Deliveries--; e.Deliveries == 0 {
@@ -210,6 +211,7 @@ func (e *entry) giveUp() bool {
 
 func (e *entry) deadLetter(reason, description string) {
 	source := e.queue
+	source.beliefs.close(e.ID)
 	e.remove()
 	e.Dead = &DeadLetter{Source: source.name, Reason: reason, Description: description}
 	source.deadLetters().admit(e, 0, 0)

@@ -76,6 +76,7 @@ type Queue struct {
 	open    indexedHeap[*group] // those that can yield a message to a newcomer
 	waiters waitlist
 	latest  *entry // handed out last, outside sessions
+	beliefs *beliefs
 
 	sends    window[Sent]    // by deduplication ID
 	receives window[attempt] // by attempt ID
@@ -84,7 +85,7 @@ type Queue struct {
 func newQueue(b *Broker, name string, c Config) *Queue {
 	unlocked := btree.Options{NoLocks: true}
 	return &Queue{
-		b: b, id: b.nextID(), name: name, config: c,
+		b: b, id: b.nextID(), name: name, config: c, beliefs: newBeliefs(b.mesh, c),
 		entries:    map[uint64]*entry{},
 		groups:     map[string]*group{},
 		bySequence: btree.NewBTreeGOptions(sentBefore, unlocked),
@@ -117,11 +118,16 @@ func (q *Queue) Configure(c Config) {
 	q.config = c
 }
 
-// Counts returns exact figures.
+// Counts returns exact figures. A deleted message counts as leased while any
+// replica has a copy, so that zero means that nothing more can come.
 func (q *Queue) Counts() Counts {
 	q.b.lock()
 	defer q.b.unlock()
-	return Counts{Ready: q.inState[ready], Leased: q.inState[leased] + q.inState[stranded], Delayed: q.inState[delayed]}
+	counts := Counts{Ready: q.inState[ready], Leased: q.inState[leased] + q.inState[stranded], Delayed: q.inState[delayed]}
+	if q.beliefs != nil {
+		counts.Leased += q.beliefs.lingering
+	}
+	return counts
 }
 
 // Peek returns up to limit messages in any state, in order of sequence number
@@ -152,6 +158,7 @@ func (q *Queue) Purge() {
 }
 
 func (q *Queue) purge() {
+	q.beliefs.closeAll()
 	for _, e := range q.entries {
 		e.remove()
 	}

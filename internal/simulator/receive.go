@@ -44,6 +44,9 @@ type attempt struct {
 // [ErrSessionRequired], and has then taken nothing. It can succeed just as the
 // context ends: see [Queue.ReleaseUnseen].
 func (q *Queue) Receive(ctx context.Context, o ReceiveOptions) ([]Delivery, error) {
+	if q.beliefs != nil {
+		return q.receiveFromReplicas(ctx, o)
+	}
 	return q.b.awaitDeliveries(ctx, &q.waiters, func() ([]Delivery, error) { return q.take(o) })
 }
 
@@ -79,8 +82,10 @@ func (q *Queue) take(o ReceiveOptions) ([]Delivery, error) {
 		return again, nil
 	}
 	taken := q.b.bugs.leaseAgain(q.latest, until)
-	for len(taken) < max(o.Max, 1) && len(q.open) > 0 {
-		taken = q.takeFrom(q.open[0], taken, o, until)
+	if q.beliefs != nil && !o.Delete {
+		taken = q.takeAtReplica(taken, o, until)
+	} else {
+		taken = q.takeReady(taken, o, until)
 	}
 	if len(taken) > 0 && o.AttemptID != "" {
 		tokens := make([]Token, len(taken))
@@ -90,6 +95,13 @@ func (q *Queue) take(o ReceiveOptions) ([]Delivery, error) {
 		q.receives.put(o.AttemptID, attempt{tokens, q.b.now}, q.b.now)
 	}
 	return taken, nil
+}
+
+func (q *Queue) takeReady(taken []Delivery, o ReceiveOptions, until time.Time) []Delivery {
+	for len(taken) < max(o.Max, 1) && len(q.open) > 0 {
+		taken = q.takeFrom(q.open[0], taken, o, until)
+	}
+	return taken
 }
 
 // repeat returns the deliveries of an earlier receive, if they all still stand.

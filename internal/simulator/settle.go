@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/maphash"
 	"time"
 )
@@ -58,10 +59,18 @@ func (q *Queue) Ack(t Token) error {
 		find = q.lastGivenTo
 	}
 	e, err := find(t)
-	if err == nil && !q.b.bugs.strikes(forgetsAck) {
+	c := q.beliefs.issuer(t)
+	switch {
+	case c != nil && !c.gone && errors.Is(err, ErrMessageGone): // its replica has yet to hear
+	case err != nil || q.b.bugs.strikes(forgetsAck):
+		return err
+	default:
 		e.remove()
 	}
-	return err
+	if c != nil {
+		c.delete()
+	}
+	return nil
 }
 
 // Release ends a lease as if it had run out. The message keeps its place in
@@ -89,14 +98,20 @@ func (q *Queue) Extend(t Token, d time.Duration) (time.Time, error) {
 	q.b.lock()
 	defer q.b.unlock()
 	e, err := q.leasedTo(t)
-	if err != nil {
+	c, until := q.beliefs.issuer(t), q.b.now.Add(d)
+	switch {
+	case c != nil && !c.gone && errors.Is(err, ErrMessageGone): // its replica has yet to hear
+	case err != nil:
 		return time.Time{}, err
-	}
-	if q.config.Ordering == Sessions {
+	case q.config.Ordering == Sessions:
 		return time.Time{}, ErrSessionRequired
+	default:
+		q.b.schedule(&e.timer, until)
 	}
-	q.b.schedule(&e.timer, q.b.now.Add(d))
-	return e.timer.due, nil
+	if c != nil {
+		c.announce(until)
+	}
+	return until, nil
 }
 
 // DeadLetter moves a leased message to the dead-letter queue, or fails with
