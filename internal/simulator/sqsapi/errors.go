@@ -1,10 +1,8 @@
 package sqsapi
 
 import (
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
@@ -77,13 +75,4 @@ func asRefusal(err error) *refusal {
 type errorReply struct {
 	Type    string `json:"__type"`
 	Message string `json:"message"`
-}
-
-// refuseQueryProtocol answers in XML, the only form that such a client can show.
-func refuseQueryProtocol(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "text/xml")
-	w.WriteHeader(http.StatusBadRequest)
-	fmt.Fprint(w, xml.Header, "<ErrorResponse><Error><Type>Sender</Type><Code>", unsupported.code, "</Code><Message>",
-		"The simulator speaks only the SQS JSON protocol (a POST with an X-Amz-Target header), not the older Query protocol. ",
-		"Use an AWS SDK from 2024 or later.</Message></Error></ErrorResponse>")
 }

@@ -59,9 +59,3 @@ func TestURLsNameTheHostThatWasAsked(t *testing.T) {
 	_, reply := start(t).post("CreateQueue", strings.NewReader(`{"QueueName":"q"}`), func(r *http.Request) { r.Host = "localhost:1234" })
 	equal(t, strings.TrimSpace(reply), `{"QueueUrl":"http://localhost:1234/000000000000/q"}`)
 }
-
-func TestQueryProtocolIsExplained(t *testing.T) {
-	t.Parallel()
-	_, reply := start(t).post("", strings.NewReader("Action=ListQueues&Version=2012-11-05"))
-	equal(t, strings.Contains(reply, "<Message>The simulator speaks only the SQS JSON protocol"), true)
-}

@@ -1,6 +1,6 @@
-// Package sqsapi serves a simulated broker over the SQS JSON 1.0 protocol. It
-// validates and translates; what a queue does is up to the model. It checks no
-// credentials, so it is for loopback listeners only.
+// Package sqsapi serves a simulated broker over the SQS JSON 1.0 protocol and
+// the older Query protocol. It validates and translates; what a queue does is up
+// to the model. It checks no credentials, so it is for loopback listeners only.
 package sqsapi
 
 import (
@@ -88,7 +88,7 @@ func decoded[Request any](do func(call, Request) (any, error)) action {
 	return func(c call, body []byte) (any, error) {
 		var r Request
 		if err := json.Unmarshal(body, &r); err != nil {
-			return nil, serialization.with("The request is not valid JSON for this action: %v.", err)
+			return nil, serialization.with("The request does not have this action's form: %v.", err)
 		}
 		return do(c, r)
 	}
@@ -119,43 +119,49 @@ func onQueue[Request interface{ url() string }](do func(call, queue, Request) (a
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
-	name, isJSON := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
-	if !isJSON || r.Method != http.MethodPost {
-		refuseQueryProtocol(w)
-		return
-	}
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
-	reply, err := s.perform(name, w, r, buffer)
+	name, isJSON := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
+	request, err := readBody(w, r, buffer)
+	if err == nil && !isJSON {
+		name, request, err = readForm(r, request)
+	}
+	var reply any
+	if err == nil {
+		reply, err = call{s, r.Context(), r.Host}.perform(name, request)
+	}
 	if err != nil && r.Context().Err() != nil {
 		panic(http.ErrAbortHandler) // the client or the server has gone: answer nothing
 	}
+
 	status := http.StatusOK
+	var refused *refusal
 	if err != nil {
-		refusal := asRefusal(err)
-		w.Header().Set("X-Amzn-Query-Error", refusal.code+";Sender")
-		status, reply = http.StatusBadRequest, errorReply{"com.amazonaws.sqs#" + refusal.name, refusal.message}
+		status, refused = http.StatusBadRequest, asRefusal(err)
+		w.Header().Set("X-Amzn-Query-Error", refused.code+";Sender")
 	}
 	buffer.Reset()
-	if err := json.NewEncoder(buffer).EncodeWithOption(reply, json.DisableHTMLEscape()); err != nil {
+	contentType := "application/x-amz-json-1.0"
+	if isJSON {
+		err = writeJSON(buffer, reply, refused)
+	} else {
+		contentType, err = "text/xml", writeXML(buffer, name, reply, refused)
+	}
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	w.Header().Set("Content-Type", "application/x-amz-json-1.0")
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(buffer.Len()))
 	w.WriteHeader(status)
 	_, _ = buffer.WriteTo(w) // to a client that has gone, this is a lost reply
 }
 
-func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request, body *bytes.Buffer) (any, error) {
-	do := actions[name]
-	if do == nil {
-		return nil, unsupported.with("The simulator does not support the action %.80q.", name)
-	}
+// readBody reads to the end, which also makes net/http watch for the client to go away.
+func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) ([]byte, error) {
 	if r.ContentLength > maxRequestBytes {
 		return nil, errRequestTooLarge
 	}
-	// Reading to the end also makes net/http watch for the client to go away.
 	body.Reset()
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
 		if errors.As(err, new(*http.MaxBytesError)) {
@@ -163,5 +169,20 @@ func (s *Server) perform(name string, w http.ResponseWriter, r *http.Request, bo
 		}
 		return nil, serialization.with("The request could not be read: %v.", err)
 	}
-	return do(call{s, r.Context(), r.Host}, body.Bytes())
+	return body.Bytes(), nil
+}
+
+func (c call) perform(name string, request []byte) (any, error) {
+	do := actions[name]
+	if do == nil {
+		return nil, unsupported.with("The simulator does not support the action %.80q.", name)
+	}
+	return do(c, request)
+}
+
+func writeJSON(out *bytes.Buffer, reply any, refused *refusal) error {
+	if refused != nil {
+		reply = errorReply{"com.amazonaws.sqs#" + refused.name, refused.message}
+	}
+	return json.NewEncoder(out).EncodeWithOption(reply, json.DisableHTMLEscape())
 }
