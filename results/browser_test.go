@@ -24,14 +24,15 @@ import (
 // tab is a page in headless Chromium. Its test fails if the page writes to the
 // console, throws, breaks its security policy or asks for anything but itself.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 
 	mu         sync.Mutex
 	complaints []string
 }
 
-func newTab(t *testing.T) *tab {
+// newTab starts a Chromium of its own.
+func newTab(t testing.TB) *tab {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil {
@@ -48,6 +49,12 @@ func newTab(t *testing.T) *tab {
 	t.Cleanup(cancel)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
+	return tabIn(ctx, t)
+}
+
+// tabIn opens a tab in the browser of a context.
+func tabIn(ctx context.Context, t testing.TB) *tab {
+	t.Helper()
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
 	b := &tab{t: t, ctx: ctx}

@@ -91,8 +91,11 @@ func (f Folder) Save(summary Summary) error {
 // FreshDir returns a path under [DefaultRoot] that no other run has. Such paths
 // sort by time.
 func FreshDir(name string) string {
-	return filepath.Join(DefaultRoot, time.Now().Format("20060102-150405")+"-"+FileName(name)+"-"+strings.ToLower(rand.Text()[:4]))
+	return filepath.Join(DefaultRoot, time.Now().Format("20060102-150405")+"-"+FileName(name)+"-"+RandomMark())
 }
+
+// RandomMark returns a few letters that tell apart folders of the same name.
+func RandomMark() string { return strings.ToLower(rand.Text()[:4]) }
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN_-]+`)
 

@@ -14,18 +14,26 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 )
 
-func TestBrowserShowsEveryReportCleanly(t *testing.T) {
-	b := newTab(t)
+// The pages share one Chromium, since starting it is most of what they cost.
+func TestPagesInABrowser(t *testing.T) {
+	browser := newTab(t)
+	browser.open("")
+	for name, browse := range map[string]func(*testing.T, *tab){
+		"every report": browseEveryReport, "markup stays text": browseMarkup, "foreign content is refused": browseForeignContent,
+		"zoom": browseZoom, "filters": browseFilters, "without scripts": browseWithoutScripts, "index": browseIndex, "comparison": browseComparison,
+	} {
+		t.Run(name, func(t *testing.T) { browse(t, tabIn(browser.ctx, t)) })
+	}
+}
+
+func browseEveryReport(t *testing.T, b *tab) {
 	for _, s := range []Summary{
 		summaryOf(t, passingTraffic), summaryOf(t, failingTraffic), summaryOf(t, inconclusiveTraffic),
 		summaryOf(t, history.Memory{}), markedUpSummary(t), crowdedSummary(),
 	} {
 		b.open(reportOf(t, s))
 		b.want(`document.querySelector("h1 strong").textContent.toLowerCase()`, s.Verdict.String())
-		for _, width := range []int64{360, 1200} {
-			b.do(chromedp.EmulateViewport(width, 800))
-			b.want(`document.documentElement.scrollWidth - document.documentElement.clientWidth`, "0")
-		}
+		b.wantNoSidewaysScroll()
 	}
 	for scheme, colour := range map[string]string{"light": "rgb(246, 247, 249)", "dark": "rgb(15, 19, 25)"} {
 		call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -35,8 +43,7 @@ func TestBrowserShowsEveryReportCleanly(t *testing.T) {
 	}
 }
 
-func TestBrowserKeepsMarkupAsText(t *testing.T) {
-	b := newTab(t)
+func browseMarkup(t *testing.T, b *tab) {
 	b.open(reportOf(t, markedUpSummary(t)))
 	b.want(`document.querySelectorAll("img, #pwned").length`, "0")
 	b.want(`document.title`, "Fail: "+markup+" · Oncecheck")
@@ -46,8 +53,7 @@ func TestBrowserKeepsMarkupAsText(t *testing.T) {
 }
 
 // This also shows that a tab does hear of what the other tests rule out.
-func TestBrowserRefusesWhatIsNotThePagesOwn(t *testing.T) {
-	b := newTab(t)
+func browseForeignContent(t *testing.T, b *tab) {
 	page := reportOf(t, summaryOf(t, passingTraffic))
 	b.open(strings.Replace(page, "<main>", `<main><script>window.ran = true</script><img src="other.png">`, 1))
 	b.want(`window.ran`, "undefined")
@@ -59,8 +65,7 @@ func TestBrowserRefusesWhatIsNotThePagesOwn(t *testing.T) {
 	}
 }
 
-func TestBrowserZooms(t *testing.T) {
-	b := newTab(t)
+func browseZoom(t *testing.T, b *tab) {
 	b.open(reportOf(t, summaryOf(t, failingTraffic)))
 	// wantView checks the part of the run, in thousandths, that every track shows.
 	wantView := func(from, width float64) {
@@ -91,8 +96,7 @@ func TestBrowserZooms(t *testing.T) {
 	wantView(700/2.016-1000.0/32, 1000.0/16)
 }
 
-func TestBrowserFilters(t *testing.T) {
-	b := newTab(t)
+func browseFilters(t *testing.T, b *tab) {
 	page := reportOf(t, summaryOf(t, failingTraffic))
 	search := func(section, words string) {
 		b.open(page)
@@ -114,12 +118,23 @@ func TestBrowserFilters(t *testing.T) {
 	b.wantShown("#finding-2 h3 code", "producer-resend")
 }
 
-func TestBrowserWithoutScripts(t *testing.T) {
-	b := newTab(t)
-	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	b.open(reportOf(t, summaryOf(t, failingTraffic)))
+func browseWithoutScripts(t *testing.T, b *tab) {
+	b.withoutScripts(reportOf(t, summaryOf(t, failingTraffic)))
 	b.wantShown("button, input")
 	b.wantShown(".axis text", "0 s", "0.5 s", "1 s", "1.5 s", "2 s")
 	b.wantShown(".lane a", "lost", "duplicated")
 	b.want(`document.querySelector(".step:not(.head) svg").checkVisibility()`, "true")
+}
+
+// BenchmarkOpeningAReport times Chromium until it has loaded and painted the
+// report of a million messages with 10,000 anomalies.
+func BenchmarkOpeningAReport(b *testing.B) {
+	browser, page := newTab(b), reportOf(b, summaryOf(b, millionMessages))
+	browser.open("")
+	for b.Loop() {
+		browser.open(page)
+		if _, err := chromedp.Run(browser.ctx, chromedp.CaptureScreenshot()); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

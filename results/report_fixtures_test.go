@@ -79,6 +79,7 @@ var (
 	passingTraffic      = traffic{messages: 2000, resendEvery: 500, faultEvery: 300}
 	failingTraffic      = traffic{messages: 2000, loseEvery: 700, resendEvery: 500, faultEvery: 300}
 	inconclusiveTraffic = traffic{messages: 2000, loseEvery: 700, undrained: true}
+	millionMessages     = traffic{messages: 1_000_000, loseEvery: 200, resendEvery: 200, faultEvery: 200}
 )
 
 func summaryOf(t testing.TB, source history.Source) Summary {

@@ -243,7 +243,7 @@ func TestLasting(t *testing.T) {
 // and 5,000 faults. Its baseline is the check of the same history, from memory.
 func BenchmarkReport(b *testing.B) {
 	began := time.Now()
-	s := summaryOf(b, traffic{messages: 1_000_000, loseEvery: 200, resendEvery: 200, faultEvery: 200})
+	s := summaryOf(b, millionMessages)
 	check := time.Since(began)
 	if n := s.Counts.Lost + s.Counts.Duplicated; n != 10_000 {
 		b.Fatalf("the history has %d anomalies", n)

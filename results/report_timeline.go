@@ -90,6 +90,8 @@ func during(span checkers.Span) string {
 	return page.Seconds(span.Start) + " to " + page.Seconds(span.End)
 }
 
+const backlogTitle = "Backlog"
+
 func measuresOf(line checkers.Timeline) []chart.Measure {
 	// Batches make a rate jump about within a very short step, so a rate is
 	// taken over several buckets where there are enough of them.
@@ -128,7 +130,7 @@ func measuresOf(line checkers.Timeline) []chart.Measure {
 		{Title: "Errors", Unit: "operations/s", Low: true, Step: step, Format: amount, Series: []chart.Series{
 			{Style: "plain", Values: rate(func(b checkers.Bucket) int { return b.Errors })},
 		}},
-		{Title: "Backlog", Unit: "messages", Low: true, Step: line.Width, Format: amount, Series: []chart.Series{
+		{Title: backlogTitle, Unit: "messages", Low: true, Step: line.Width, Format: amount, Series: []chart.Series{
 			{Style: "first", Values: each(func(b checkers.Bucket) float64 { return float64(b.Backlog) })},
 		}},
 		{Title: "Latency", Unit: "end to end", Step: line.Width, Format: func(ns float64) string {

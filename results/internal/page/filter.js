@@ -6,13 +6,14 @@ for (const control of document.querySelectorAll("[data-scripted]")) control.hidd
 // A [data-filter] shows those of its [data-item]s that hold every word in its
 // search box and whose value is among its pressed [data-choose] buttons. An item
 // inside another also goes by the words of the outer one, and keeps it shown.
+// Words that are [data-unsearched] do not count.
 for (const scope of document.querySelectorAll("[data-filter]")) {
   const box = scope.querySelector("input[type=search]");
   if (!box) continue;
   const choices = [...scope.querySelectorAll("[data-choose]")];
   const pressed = choice => choice.getAttribute("aria-pressed") === "true";
   const ownText = node => node.nodeType === Node.TEXT_NODE ? node.data
-    : [...node.childNodes].filter(child => !child.matches?.("[data-item]")).map(ownText).join(" ");
+    : [...node.childNodes].filter(child => !child.matches?.("[data-item], [data-unsearched]")).map(ownText).join(" ");
   let items;
   const index = () => [...scope.querySelectorAll("[data-item]")].map(element => {
     const outer = element.parentElement.closest("[data-item]");

@@ -27,7 +27,7 @@ type Page struct {
 // the functions of this package by their names in lower case, and funcs.
 func New(files fs.FS, pattern string, funcs template.FuncMap) Page {
 	return Page{sync.OnceValues(func() (*template.Template, error) {
-		style, script := join("page.css", "chart.css"), join("filter.js", "chart.js")
+		style, script := join("page.css", "chart.css", "overview.css"), join("filter.js", "chart.js")
 		policy := fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; img-src data:; base-uri 'none'; form-action 'none'",
 			digest(style), digest(script))
 		frame, err := template.New("layout.html").Funcs(funcs).Funcs(template.FuncMap{
