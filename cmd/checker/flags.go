@@ -49,6 +49,16 @@ func addDuration(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	cmd.Flags().Var(parsedFlag[time.Duration]{into, "time", parse}, name, usage)
 }
 
+func addNight(cmd *cobra.Command, into *string, usage string) {
+	parse := func(text string) (string, error) {
+		if _, err := time.Parse(time.DateOnly, text); err != nil {
+			return "", fmt.Errorf("%q is not a date such as 2027-01-31", text)
+		}
+		return text, nil
+	}
+	cmd.Flags().Var(parsedFlag[string]{into, "date", parse}, "night", usage)
+}
+
 func addJSON(cmd *cobra.Command, out *console) {
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the result as JSON, alone on standard output")
 }

@@ -52,26 +52,21 @@ the report. With no argument, it runs ` + defaultScenario + `.`,
 
 // runScenario makes one run in front of the user. Its error is the exit status.
 func runScenario(ctx context.Context, out *console, s scenario.Scenario, where runner.Where, dir string) (summary results.Summary, err error) {
-	plan, err := runner.Prepare(ctx, s, where)
+	run, err := runner.New(ctx, s, where, cmp.Or(dir, results.FreshDir(s.Name)))
 	if err != nil {
 		return summary, err
 	}
-	folder, err := results.NewFolder(cmp.Or(dir, results.FreshDir(plan.Name)))
-	if err != nil {
-		return summary, err
-	}
+	plan := run.Plan
 	out.printf("Running %s on %s (%s runtime), seed %d\n", results.Printable(plan.Name), plan.Host.Name, plan.Host.Runtime, *plan.Seed)
 	for _, note := range plan.Notes {
 		out.printf("Note: %s\n", note)
 	}
-	run := &runner.Run{Plan: plan, Folder: folder, OnReady: func(server history.Server) {
-		out.printf("Server: %s\n", results.ServerText(server))
-	}}
+	run.OnReady = func(server history.Server) { out.printf("Server: %s\n", results.ServerText(server)) }
 	stop := showProgress(out, run)
 	summary, err = run.Execute(ctx)
 	stop()
 	if err != nil {
-		return summary, fmt.Errorf("%w\nWhat the run left is in %s", cmp.Or(context.Cause(ctx), err), folder)
+		return summary, fmt.Errorf("%w\nWhat the run left is in %s", cmp.Or(context.Cause(ctx), err), run.Folder)
 	}
 	if !out.json {
 		summary.Notes = slices.DeleteFunc(summary.Notes, func(note string) bool { return slices.Contains(plan.Notes, note) })

@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +42,8 @@ Exit status: 0 if the result reproduces the anomaly, 3 if it never did.`,
 			if err != nil {
 				return err
 			}
-			if err := fillInShrinker(&shrinker); err != nil {
+			shrinker = shrinker.WithDefaults()
+			if err := cmp.Or(checkCount("trials", shrinker.Trials, maxSeeds), checkCount("parallel", shrinker.Parallel, maxParallel)); err != nil {
 				return err
 			}
 			folder, err := results.NewFolder(cmp.Or(dir, results.FreshDir(original.Name+"-shrunk")))
@@ -53,8 +52,8 @@ Exit status: 0 if the result reproduces the anomaly, 3 if it never did.`,
 			}
 
 			out.printf("Shrinking %s (%s) in the %s runtime, for at most %v\n  from %s\n",
-				finding.Kind, finding.Cause, cmp.Or(shrinker.Where.Runtime, servers.External), shrinker.Budget, sizeOf(original))
-			shrinker.OnStep = func(s scenario.Scenario) { out.printf("  to   %s\n", sizeOf(s)) }
+				finding.Kind, finding.Cause, cmp.Or(shrinker.Where.Runtime, servers.External), shrinker.Budget, shrink.Size(original))
+			shrinker.OnStep = func(s scenario.Scenario) { out.printf("  to   %s\n", shrink.Size(s)) }
 			result, err := shrinker.Shrink(cmd.Context(), original, finding)
 			if err != nil {
 				return err
@@ -91,32 +90,8 @@ func findingToShrink(run string, guarantee history.Guarantee, cause checkers.Cau
 	}
 }
 
-// fillInShrinker sets what the user left open. A run on the simulator costs
-// little, whereas any other has a server to start.
-func fillInShrinker(s *shrink.Shrinker) error {
-	budget, trials, parallel := 10*time.Minute, 4, 2
-	if s.Where.Runtime == servers.Builtin {
-		budget, trials, parallel = 2*time.Minute, 10, 10
-	}
-	s.Budget, s.Trials, s.Parallel = cmp.Or(s.Budget, budget), cmp.Or(s.Trials, trials), cmp.Or(s.Parallel, parallel)
-	return cmp.Or(checkCount("trials", s.Trials, maxSeeds), checkCount("parallel", s.Parallel, maxParallel))
-}
-
-func sizeOf(s scenario.Scenario) string {
-	rate := fmt.Sprintf("%v messages/s", s.Producers.Rate)
-	if s.Producers.Rate == 0 {
-		rate = "full speed"
-	}
-	return fmt.Sprintf("%s, %s, %s, %s for %v", results.Plural(len(s.Nemesis.Faults), "fault"),
-		results.Plural(s.Producers.Count, "producer"), results.Plural(s.Consumers.Count, "consumer"), rate, s.Duration)
-}
-
 func concludeShrink(out *console, folder results.Folder, finding checkers.Finding, result shrink.Result) error {
-	text, err := result.Scenario.YAML()
-	if err != nil {
-		return err
-	}
-	if err := folder.Put(results.ScenarioFile, text); err != nil {
+	if err := result.Save(folder, results.ScenarioFile); err != nil {
 		return err
 	}
 	report := struct {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,20 +17,27 @@ import (
 
 func suiteCommand(out *console) *cobra.Command {
 	var (
-		changes overrides
-		s       suite.Suite
-		dir     string
+		changes  overrides
+		s        suite.Suite
+		noShrink bool
+		dir      string
 	)
 	cmd := &cobra.Command{
 		Use:   "suite [PATTERN...]",
-		Short: "Run many scenarios and seeds against their expected outcomes",
-		Long: `Run scenarios under several seeds, and hold each run to the outcome that its
-scenario expects. A pattern is a file, a bundled scenario, or a wildcard over the
-bundled ones; with none, all that can use the runtime are run.
+		Short: "Run many scenarios, settings and seeds against their expected outcomes",
+		Long: `Run scenarios under several settings and seeds, and hold each run to the outcome
+that its scenario expects. A pattern is a file, a bundled scenario, or a wildcard
+over the bundled ones; with none, all that can use the runtime are run.
 
-Exit status: 0 if every expectation held, 1 after a surprise, 3 if a run could
-not be made or was inconclusive.`,
-		Example:           "  checker suite 'sqs-*' --runtime builtin\n  checker suite rabbitmq-quorum my-scenario.yaml --seeds 10",
+A suite that was interrupted, killed or out of time goes on where it stopped if
+it is given again with the same --out folder.
+
+Exit status: 0 if every expectation held, 1 after a surprise, 3 if a run was
+inconclusive, could not be made or was not run.`,
+		Example: `  checker suite 'sqs-*' --runtime builtin
+  checker suite rabbitmq-quorum my-scenario.yaml --seeds 10 --budget 30m
+  checker suite sqs-standard --matrix queue.lease=1s,2s --matrix consumers.count=1,4
+  checker suite --runtime docker --shard 2/4 --out shard-2`,
 		ValidArgsFunction: cobra.FixedCompletions(scenario.Names(), cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := cmp.Or(checkCount("seeds", s.Seeds, maxSeeds), checkCount("parallel", s.Parallel, maxParallel)); err != nil {
@@ -47,74 +52,62 @@ not be made or was inconclusive.`,
 			for i := range s.Scenarios {
 				changes.applyTo(&s.Scenarios[i])
 			}
+			s.Shrink = !noShrink
 			return runSuite(cmd.Context(), out, s, dir)
 		},
 	}
 	changes.addTo(cmd, "the first seed (default: the scenario's own, or else 1)")
-	cmd.Flags().IntVar(&s.Seeds, "seeds", 1, "how many seeds to run each scenario with")
-	cmd.Flags().IntVar(&s.Parallel, "parallel", defaultParallel, "how many runs to make at a time")
+	addAxis := func(text string) ([][]scenario.Setting, error) {
+		axis, err := scenario.ParseAxis(text)
+		return append(s.Matrix, axis), err
+	}
+	flags := cmd.Flags()
+	flags.Var(parsedFlag[[][]scenario.Setting]{&s.Matrix, "key=values", addAxis}, "matrix", "run with each of these values, as in queue.lease=1s,2s; several flags multiply")
+	flags.IntVar(&s.Seeds, "seeds", 1, "how many seeds to run each scenario with")
+	flags.IntVar(&s.Parallel, "parallel", defaultParallel, "how many runs to make at a time")
+	flags.Var(parsedFlag[results.Shard]{&s.Shard, "i/n", parseShard}, "shard", "run only the i-th of n even parts, counted from 1")
+	flags.BoolVar(&noShrink, "no-shrink", false, "do not shrink the surprises")
+	flags.StringVar(&dir, "out", "", "a new or empty `folder`, or that of this suite to resume it (default: one under results/runs)")
+	addDuration(cmd, &s.Budget, "budget", "how long to take at most, shrinking included (default: no limit)")
+	addNight(cmd, &s.Night, "the date that the suite counts under in reports (default: today, in UTC)")
 	addWhere(cmd, &s.Where)
-	addOut(cmd, &dir)
 	addJSON(cmd, out)
 	return cmd
 }
 
+func parseShard(text string) (shard results.Shard, _ error) {
+	index, count, _ := strings.Cut(text, "/")
+	// What is not a number comes out as one that is not valid.
+	shard.Index, _ = strconv.Atoi(index)
+	shard.Count, _ = strconv.Atoi(count)
+	if !shard.Valid() {
+		return shard, fmt.Errorf("write it as i/n, such as 2/4, with i from 1 to n and n at most %d", results.MostShards)
+	}
+	return shard, nil
+}
+
 // runSuite runs a suite in front of the user. Its error is the exit status.
-func runSuite(ctx context.Context, out *console, s suite.Suite, dir string) (err error) {
-	if err := s.Validate(ctx); err != nil {
+func runSuite(ctx context.Context, out *console, s suite.Suite, dir string) error {
+	s.Folder = results.Folder(cmp.Or(dir, results.FreshDir("suite")))
+	s.Report = func(text string) { out.printf("%s", text) }
+	record, err := s.Run(ctx)
+	if err != nil {
 		return err
 	}
-	if s.Folder, err = results.NewFolder(cmp.Or(dir, results.FreshDir("suite"))); err != nil {
-		return err
+	index := results.IndexOfShard(record)
+	out.printf("\n%s", index.Text())
+	if record.NotRun > 0 {
+		out.printf("To go on, give the same command with --out %s\n", results.ShellWord(string(s.Folder)))
 	}
-	s.OnCase = func(c suite.Case) { showCase(out, c) }
-	out.printf("Making %s, %d at a time\n", results.Plural(len(s.Scenarios)*s.Seeds, "run"), s.Parallel)
-	return concludeSuite(out, s.Folder, s.Run(ctx))
+	return concludeIndex(out, s.Folder, index, record)
 }
 
-func showCase(out *console, c suite.Case) {
-	line := fmt.Sprintf("%-9s %s, seed %d", c.Status, c.Scenario, c.Seed)
-	if c.Folder != "" {
-		line += fmt.Sprintf(", on %s: %s", results.ServerText(c.Server), c.Verdict)
-	}
-	for _, kind := range slices.Sorted(maps.Keys(c.Anomalies)) {
-		line += fmt.Sprintf(", %d %s", c.Anomalies[kind], kind)
-	}
-	out.printf("%s\n", results.Printable(line))
-	details := slices.Clone(c.Problems)
-	if c.Status != suite.Held && c.Folder != "" {
-		details = append(details, c.Folder.Path(results.ReportFile))
-	}
-	for detail := range strings.Lines(strings.Join(details, "\n")) {
-		out.printf("          %s\n", strings.TrimSpace(results.Printable(detail)))
-	}
-}
-
-func concludeSuite(out *console, folder results.Folder, cases []suite.Case) error {
-	tally := map[suite.Status]int{}
-	for _, c := range cases {
-		tally[c.Status]++
-	}
-	report := struct {
-		Held      int          `json:"held"`
-		Surprises int          `json:"surprises"`
-		Undecided int          `json:"undecided"`
-		Cases     []suite.Case `json:"cases"`
-	}{tally[suite.Held], tally[suite.Surprise], tally[suite.Undecided], cases}
-	if err := folder.Create("suite.json", func(w io.Writer) error { return results.WriteJSON(w, report) }); err != nil {
+// concludeIndex says where an index is, and prints the JSON if that was asked
+// for. Its error is the exit status.
+func concludeIndex(out *console, folder results.Folder, index results.Index, asJSON any) error {
+	out.printf("Index: %s\n", folder.Path(results.IndexPageFile))
+	if err := out.result(asJSON, func() {}); err != nil {
 		return err
 	}
-	out.printf("\n%d of %s came out as expected; %s, %d undecided.\nResults: %s\n",
-		report.Held, results.Plural(len(cases), "run"), results.Plural(report.Surprises, "surprise"), report.Undecided, folder)
-	if err := out.result(report, func() {}); err != nil {
-		return err
-	}
-	switch {
-	case report.Surprises > 0:
-		return failed
-	case report.Undecided > 0:
-		return inconclusive
-	default:
-		return passed
-	}
+	return statusOfVerdict(index.Verdict())
 }

@@ -7,13 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/internal/process"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
+	"github.com/oncecheck/oncecheck/results"
 )
 
 const (
@@ -35,8 +39,19 @@ type Shrinker struct {
 	Trials int
 	// Parallel is the number of runs at a time.
 	Parallel int
-	// OnStep is told of each smaller scenario that is taken.
+	// OnStep, if set, is told of each smaller scenario that is taken.
 	OnStep func(scenario.Scenario)
+}
+
+// WithDefaults sets what is left open. A run on the simulator costs little,
+// whereas any other needs a real server.
+func (s Shrinker) WithDefaults() Shrinker {
+	budget, trials, parallel := 10*time.Minute, 4, 2
+	if s.Where.Runtime == servers.Builtin {
+		budget, trials, parallel = 2*time.Minute, 10, 10
+	}
+	s.Budget, s.Trials, s.Parallel = cmp.Or(s.Budget, budget), cmp.Or(s.Trials, trials), cmp.Or(s.Parallel, parallel)
+	return s
 }
 
 // Result is the smallest scenario found.
@@ -54,7 +69,10 @@ type search struct {
 	finding  checkers.Finding
 	deadline time.Time
 	plan     runner.Plan
-	best     scenario.Scenario
+	// scratch holds the trials' folders and the logs of the servers in pool.
+	scratch string
+	pool    *runner.Pool
+	best    scenario.Scenario
 	// overhead is what a run takes beyond its duration.
 	overhead  time.Duration
 	outOfTime bool
@@ -67,7 +85,16 @@ func (s Shrinker) Shrink(ctx context.Context, original scenario.Scenario, findin
 	if err != nil {
 		return Result{}, err
 	}
-	z := &search{Shrinker: s, finding: finding, deadline: time.Now().Add(s.Budget), plan: plan, best: original}
+	scratch, err := process.NewFolder()
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.RemoveAll(scratch)
+	z := &search{
+		Shrinker: s, finding: finding, deadline: time.Now().Add(s.Budget), plan: plan, best: original,
+		scratch: scratch, pool: &runner.Pool{Logs: scratch},
+	}
+	defer z.pool.Close()
 	var shown, made int
 	err = z.dropFaults(ctx)
 	if err == nil {
@@ -94,6 +121,25 @@ func (r Result) Rate() string {
 		return "There was no time left to measure how often it shows."
 	}
 	return fmt.Sprintf("It showed in %d of %d replays.", r.Reproduced, r.Trials)
+}
+
+// Size says in words what there is to shrink in a scenario.
+func Size(s scenario.Scenario) string {
+	rate := fmt.Sprintf("%v messages/s", s.Producers.Rate)
+	if s.Producers.Rate == 0 {
+		rate = "full speed"
+	}
+	return fmt.Sprintf("%s, %s, %s, %s for %v", results.Plural(len(s.Nemesis.Faults), "fault"),
+		results.Plural(s.Producers.Count, "producer"), results.Plural(s.Consumers.Count, "consumer"), rate, s.Duration)
+}
+
+// Save writes the scenario to a new file in a folder.
+func (r Result) Save(folder results.Folder, file string) error {
+	text, err := r.Scenario.YAML()
+	if err != nil {
+		return err
+	}
+	return folder.Put(file, text)
 }
 
 func (z *search) describe(shown, made int) scenario.Scenario {

@@ -31,7 +31,7 @@ func shrinkNeedle(t *testing.T, budget time.Duration) (Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shrinker := Shrinker{Where: runner.Where{Runtime: servers.Builtin}, Budget: budget, Trials: 1, Parallel: 8, OnStep: func(scenario.Scenario) {}}
+	shrinker := Shrinker{Where: runner.Where{Runtime: servers.Builtin}, Budget: budget, Trials: 1, Parallel: 8}
 	// A finding without stories points at no fault, so the search has to find it.
 	return shrinker.Shrink(t.Context(), s, checkers.Finding{Cause: checkers.CauseAckBeforeProcessing, Fails: true})
 }

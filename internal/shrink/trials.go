@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 )
 
@@ -55,8 +54,9 @@ func (z *search) sift(ctx context.Context, candidates []scenario.Scenario) (bool
 				return false, err
 			}
 			if shown == z.Trials-1 {
-				z.best = candidate
-				z.OnStep(candidate)
+				if z.best = candidate; z.OnStep != nil {
+					z.OnStep(candidate)
+				}
 				return true, nil
 			}
 		}
@@ -107,12 +107,12 @@ func (z *search) shows(ctx context.Context, s scenario.Scenario) (bool, error) {
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
-	dir, err := os.MkdirTemp("", "oncecheck-trial-")
+	dir, err := os.MkdirTemp(z.scratch, "trial-")
 	if err != nil {
 		return false, err
 	}
 	defer os.RemoveAll(dir)
-	summary, err := runner.Once(ctx, s, z.Where, dir)
+	summary, err := z.pool.Once(ctx, s, z.Where, dir)
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}

@@ -1,7 +1,6 @@
 package suite_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/oncecheck/oncecheck/internal/runner"
@@ -13,34 +12,31 @@ import (
 
 // expectAllHeld runs the scenarios that the patterns select under one seed,
 // after adjust, which may also leave one out.
-func expectAllHeld(t *testing.T, runtime servers.Runtime, parallel int, adjust func(*scenario.Scenario) bool, patterns ...string) {
+func expectAllHeld(t *testing.T, runtime servers.Runtime, parallel int, adjust func(*scenario.Scenario) bool, patterns ...string) results.Suite {
 	t.Helper()
 	scenarios, err := suite.Select(patterns, runtime)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	var kept []scenario.Scenario
 	for _, s := range scenarios {
 		if adjust(&s) {
 			kept = append(kept, s)
 		}
 	}
-	// The longest go first, so that the last few do not run alone.
-	slices.SortStableFunc(kept, func(a, b scenario.Scenario) int { return int((b.Duration - a.Duration).Milliseconds()) })
-	cases := suite.Suite{
+	record, err := suite.Suite{
 		Scenarios: kept, Where: runner.Where{Runtime: runtime}, Seeds: 1, Parallel: parallel,
-		Folder: results.Folder(t.ArtifactDir()),
-		OnCase: func(c suite.Case) {
-			t.Logf("%s on %s: %s, %v %v", c.Scenario, results.ServerText(c.Server), c.Status, c.Verdict, c.Anomalies)
-		},
+		Folder: results.Folder(t.ArtifactDir()), Report: func(text string) { t.Log(text) },
 	}.Run(t.Context())
-	if len(cases) == 0 {
-		t.Fatal("nothing was run")
+	must(t, err)
+	if record.Held == 0 || record.Held < len(kept) || len(record.Notes) > 0 {
+		t.Error(results.IndexOfShard(record).Text())
 	}
-	for _, c := range cases {
-		if c.Status != suite.Held {
-			t.Errorf("%s: %s: %q", c.Scenario, c.Status, c.Problems)
-		}
+	return record
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
