@@ -8,6 +8,7 @@ const (
 	CauseUnconfirmedSend     Cause = "unconfirmed-send"
 	CauseAutoAck             Cause = "auto-ack"
 	CauseAckBeforeProcessing Cause = "ack-before-processing"
+	CauseNotCommitted        Cause = "not-committed"
 	CauseTransient           Cause = "transient"
 	CauseLengthLimit         Cause = "length-limit"
 	CauseExpiry              Cause = "expiry"
@@ -18,7 +19,26 @@ const (
 	CauseUnexplainedLoss     Cause = "unexplained-loss"
 )
 
-// Causes of [Duplicated].
+// Causes of [Duplicated] effects.
+const (
+	CauseEffectWithoutAck  Cause = "effect-without-ack"
+	CauseEffectDespiteAck  Cause = "effect-despite-ack"
+	CauseNotRolledBack     Cause = "not-rolled-back"
+	CauseEffectOfResend    Cause = "effect-of-resend"
+	CauseUnexplainedEffect Cause = "unexplained-effect"
+)
+
+// ofEffects says that a cause is about effects and not about deliveries.
+func (c Cause) ofEffects() bool {
+	switch c {
+	case CauseEffectWithoutAck, CauseEffectDespiteAck, CauseNotRolledBack, CauseEffectOfResend, CauseUnexplainedEffect, CauseEffectNeverSent:
+		return true
+	default:
+		return false
+	}
+}
+
+// Causes of [Duplicated] deliveries, which are [Redelivered] where messages have effects.
 const (
 	CauseAckLost              Cause = "ack-lost"
 	CauseLeaseExpired         Cause = "lease-expired"
@@ -38,19 +58,21 @@ const (
 // Causes of [Stuck], [DeadLettered], [Reordered], [Unexpected], [Corrupted]
 // and [DeliveredAfterRefusal].
 const (
-	CauseNeverHandedOut Cause = "never-handed-out"
-	CauseRejected       Cause = "rejected"
-	CauseBrokerGaveUp   Cause = "broker-gave-up"
-	CauseOvertaken      Cause = "overtaken"
-	CauseNeverSent      Cause = "never-sent"
-	CauseBeforeSend     Cause = "before-send"
-	CauseBadChecksum    Cause = "bad-checksum"
-	CauseRefusedSend    Cause = "refused-send"
+	CauseNeverHandedOut  Cause = "never-handed-out"
+	CauseRejected        Cause = "rejected"
+	CauseBrokerGaveUp    Cause = "broker-gave-up"
+	CauseOvertaken       Cause = "overtaken"
+	CauseNeverSent       Cause = "never-sent"
+	CauseBeforeSend      Cause = "before-send"
+	CauseEffectNeverSent Cause = "effect-never-sent"
+	CauseBadChecksum     Cause = "bad-checksum"
+	CauseRefusedSend     Cause = "refused-send"
 )
 
 // Causes of [Undecided].
 const (
 	CauseIncompleteDrain Cause = "incomplete-drain"
+	CauseUnobserved      Cause = "unobserved"
 	CauseAfterDrain      Cause = "after-drain"
 	CauseUnknownReceive  Cause = "unknown-receive"
 )
@@ -82,6 +104,7 @@ type causeEntry struct {
 
 const (
 	beIdempotent = "Make the handler idempotent."
+	useInbox     = "Record the message's id in an inbox table, in the same transaction as the effect."
 	reportIt     = "Keep this history and the server's logs, and take them to the broker's maintainers."
 	adaptOrAsk   = "Make the handler idempotent; if the broker promises otherwise, take this history to its maintainers."
 )
@@ -96,6 +119,9 @@ var catalogue = []causeEntry{
 	{CauseAckBeforeProcessing, Lost,
 		"The consumer acknowledged the message first, and then never processed it.",
 		"Process first and acknowledge afterwards, and make the handler idempotent."},
+	{CauseNotCommitted, Lost,
+		"The consumer did its work and its acknowledgement removed the message, but an effect was never committed.",
+		"Commit first and acknowledge afterwards, with an inbox in the same transaction."},
 	{CauseTransient, Lost,
 		"The messages were transient, and the broker restarted before they were processed.",
 		"Send persistent messages to a durable queue."},
@@ -131,6 +157,22 @@ var catalogue = []causeEntry{
 	{CauseBrokerGaveUp, DeadLettered,
 		"The broker moved the message to the dead-letter queue, as it does at a delivery, length or age limit.",
 		"Raise the limit, since deliveries that a fault cuts short count too, or let the scenario expect dead letters."},
+
+	{CauseEffectWithoutAck, Duplicated,
+		"An effect was committed, its acknowledgement was never confirmed, and the next delivery made the effect again.",
+		useInbox},
+	{CauseEffectDespiteAck, Duplicated,
+		"The broker accepted the acknowledgement, so the handler had no reason to roll back, yet another delivery made the effect too.",
+		useInbox},
+	{CauseNotRolledBack, Duplicated,
+		"A delivery's work was undone in one place but stayed in another, where the next delivery repeated it.",
+		"Give an effect that cannot be rolled back, such as an HTTP call, an idempotency key, or make it from an outbox."},
+	{CauseEffectOfResend, Duplicated,
+		"The broker stored two copies of the message, and each took effect.",
+		"Keep an inbox of the sender's own ids, or use a queue that deduplicates for longer than producers retry."},
+	{CauseUnexplainedEffect, Duplicated,
+		"The message took effect more than once, and the history does not show two deliveries behind that.",
+		useInbox},
 
 	{CauseAckLost, Duplicated,
 		"The consumer's acknowledgement was not confirmed, and the broker delivered the message again.",
@@ -182,6 +224,9 @@ var catalogue = []causeEntry{
 	{CauseBeforeSend, Unexpected,
 		"The message was delivered before its send began.",
 		"Make sure that the queue began empty and that the history's times come from one clock."},
+	{CauseEffectNeverSent, Unexpected,
+		"There is an effect of a message that this run never sent.",
+		"Make sure that nothing else writes where the effects are read."},
 
 	{CauseBadChecksum, Corrupted,
 		"A delivered body bears this run's mark but fails its checksum.",
@@ -194,12 +239,23 @@ var catalogue = []causeEntry{
 	{CauseIncompleteDrain, Undecided,
 		"The messages are missing, but without a complete drain they may still be in the queue.",
 		"Find out why the drain did not complete, and run again."},
+	{CauseUnobserved, Undecided,
+		"The messages lack an effect, but without a complete observation it may only have gone unseen.",
+		"Find out why the effects could not be read, and run again."},
 	{CauseAfterDrain, Undecided,
 		"The messages are missing, but they were still on their way when the drain ran.",
 		"Stop every producer and consumer before the drain begins."},
 	{CauseUnknownReceive, Undecided,
 		"The messages are missing, but a receive with an unknown outcome may have taken each of them.",
 		"Acknowledge a message only after recording it, so that a lost reply cannot remove it."},
+}
+
+// kindUnder returns the kind of the finding in a history with this header.
+func (entry causeEntry) kindUnder(head history.Header) Kind {
+	if entry.kind == Duplicated && len(head.Effects) > 0 && !entry.cause.ofEffects() {
+		return Redelivered
+	}
+	return entry.kind
 }
 
 // rule decides whether a finding fails a run, and says why. It is the table
@@ -225,6 +281,9 @@ func (entry causeEntry) rule(guarantee history.Guarantee, head history.Header) (
 	case Duplicated:
 		if promise := brokenPromise(entry.cause, head.Contract); promise != "" {
 			return true, "Breaks the broker's promise " + promise
+		}
+		if entry.kindUnder(head) == Redelivered {
+			return false, "Allowed, since the guarantee applies to effects"
 		}
 		if guarantee == history.AtLeastOnce {
 			return false, allowed

@@ -26,7 +26,11 @@ type storedCopy struct {
 // the stored copy that they came from: every copy after the first is a resend,
 // and every delivery of a copy after its first is a redelivery.
 func (j *judge) judgeDuplicates() {
-	j.counts.Duplicated += len(j.live) - 1
+	if j.hasEffects() {
+		j.counts.Redelivered += len(j.live) - 1
+	} else {
+		j.counts.Duplicated += len(j.live) - 1
+	}
 	j.releases = j.releasesOf(j.rows, j.releases)
 
 	attemptsKnown, copiesKnown := true, true

@@ -16,12 +16,14 @@ type judge struct {
 	guarantee history.Guarantee
 	// subject, if set, is the only message that may serve as an example.
 	subject ref
-	// gap is the ledger's drainGap.
-	gap string
+	// gap is the ledger's drainGap, and unobserved its observationGap.
+	gap, unobserved string
 
 	counts  Counts
 	tallies map[Cause]*tally
 	resent  int
+	// effectCounts is indexed by observer.
+	effectCounts []EffectCounts
 	// namelessCorrupt counts the damaged bodies whose id was unreadable, and
 	// which no loss has yet been put down to.
 	namelessCorrupt int
@@ -36,6 +38,7 @@ type judge struct {
 	row        ref
 	sends      attempts
 	rows, live []ref
+	made       []effect
 	duplicateScratch
 }
 
@@ -53,6 +56,8 @@ type evidence struct {
 	// delivery is the one in question. For a duplicate, prior is the one that it
 	// repeats; for an overtaken message, rival is the message that passed it.
 	delivery, prior, rival ref
+	// observer is the one that saw an effect in question.
+	observer int32
 	// byCount says that the message stands for one of several that are alike.
 	byCount bool
 	// swapped says that delivery was made before prior, though seen after it.
@@ -61,6 +66,10 @@ type evidence struct {
 
 func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
 	j := &judge{ledger: l, guarantee: guarantee, subject: subject, gap: l.drainGap(), tallies: map[Cause]*tally{}}
+	j.unobserved = l.observationGap()
+	for _, observer := range l.head.Effects {
+		j.effectCounts = append(j.effectCounts, EffectCounts{Name: observer.Name})
+	}
 	j.screens = make([]groupScreen, len(l.groups)+1)
 	for r := ref(1); r <= l.messages.last; r++ {
 		j.judgeMessage(r)
@@ -140,6 +149,9 @@ func (j *judge) judgeMessage(r ref) {
 			j.counts.Unexpected++
 		}
 	}
+	if len(j.sends) == 0 && j.hasEffects() {
+		j.judgeStrayEffects()
+	}
 	if len(j.sends) == 0 || m.flags.has(isSentinel) {
 		return
 	}
@@ -163,6 +175,9 @@ func (j *judge) judgeMessage(r ref) {
 	j.screenOrder(m)
 	if len(j.live) > 1 {
 		j.judgeDuplicates()
+	}
+	if j.hasEffects() {
+		processed = j.judgeEffects()
 	}
 	switch {
 	case dead != 0 && j.wasRejected():

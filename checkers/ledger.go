@@ -20,6 +20,8 @@ const latestTime = 1 << 62
 type ledger struct {
 	// lastTraffic is when a message of the workload was last in motion.
 	lastTraffic time.Duration
+	// lastWork is when any message was last delivered or processed.
+	lastWork time.Duration
 
 	head     history.Header
 	contract history.Contract
@@ -38,6 +40,7 @@ type ledger struct {
 	untagged map[ref]history.Event
 
 	settlements
+	observations
 	clients  clients
 	faults   faults
 	drain    drain
@@ -101,22 +104,27 @@ const (
 // readLedger makes the pass. It looks out for the label sought, if any.
 func readLedger(src history.Source, sought string) (*ledger, error) {
 	head := src.Header()
+	observed, err := newObservations(head)
+	if err != nil {
+		return nil, err
+	}
 	l := &ledger{
-		head:        head,
-		contract:    head.Contract,
-		sought:      sought,
-		groups:      map[string]ref{},
-		overtaken:   map[attemptKey]ref{},
-		untagged:    map[ref]history.Event{},
-		settlements: newSettlements(),
-		clients:     clients{byName: map[string]*client{}},
-		faults:      faults{byID: map[int]*fault{}},
-		drain:       drain{open: map[string]time.Duration{}},
-		timeline:    newTimeline(),
-		outages:     newOutages(),
+		observations: observed,
+		head:         head,
+		contract:     head.Contract,
+		sought:       sought,
+		groups:       map[string]ref{},
+		overtaken:    map[attemptKey]ref{},
+		untagged:     map[ref]history.Event{},
+		settlements:  newSettlements(),
+		clients:      clients{byName: map[string]*client{}},
+		faults:       faults{byID: map[int]*fault{}},
+		drain:        drain{open: map[string]time.Duration{}},
+		timeline:     newTimeline(),
+		outages:      newOutages(),
 	}
 	l.messages.add(message{})
-	err := src.Scan(func(batch []history.Event) error {
+	err = src.Scan(func(batch []history.Event) error {
 		for i := range batch {
 			l.events++
 			if err := l.record(&batch[i]); err != nil {
@@ -147,15 +155,21 @@ func (l *ledger) record(e *history.Event) error {
 	}
 	l.now = e.Time
 	l.timeline.advance(e.Time)
-	if e.Msg != 0 && (l.drain.last == notBegun || e.Op == history.Deliver && !l.isSentinel(e.Msg)) {
+	if e.Msg != 0 && e.Op != history.Effect && (l.drain.last == notBegun || e.Op == history.Deliver && !l.isSentinel(e.Msg)) {
 		l.lastTraffic = e.Time
 	}
 
 	switch e.Op {
 	case history.Deliver:
+		l.lastWork = e.Time
 		return l.deliver(e)
 	case history.Process:
+		l.lastWork = e.Time
 		return l.process(e)
+	case history.Effect:
+		return l.effect(e)
+	case history.Step, history.Case:
+		return errors.New(`only a history with a "sweep" in its header has this operation`)
 	case history.Disconnect:
 		l.clients.disconnect(e)
 		return nil
@@ -205,6 +219,8 @@ func (l *ledger) recordSpan(e *history.Event) error {
 		return l.faults.record(e, is, &l.clients)
 	case history.Drain:
 		return l.drain.record(e, is)
+	case history.Observe:
+		return l.observe(e, is)
 	default:
 		return errors.New("there is no such operation")
 	}

@@ -25,15 +25,23 @@ func (j *judge) lastTrace() trace {
 
 func (j *judge) flagMissing(cause Cause, last trace, byCount bool) {
 	j.flag(last.at, evidence{cause: cause, message: j.row, delivery: last.delivery, byCount: byCount})
+	if j.hasEffects() && cause.Kind() == Lost {
+		for _, observer := range j.lacking(j.row) {
+			j.effectCounts[observer].Lost++
+		}
+	}
 }
 
 // judgeMissing judges the message in hand, which was acknowledged or delivered
-// but neither processed nor dead-lettered.
+// but neither processed nor dead-lettered. Where messages have effects, one that
+// lacks any was not processed.
 func (j *judge) judgeMissing() {
 	last := j.lastTrace()
 	switch {
 	case j.gap != "":
 		j.flagMissing(CauseIncompleteDrain, last, false)
+	case j.unobserved != "":
+		j.flagMissing(CauseUnobserved, last, false)
 	case last.delivery == 0 && last.at >= j.drain.provenFrom, last.at > j.drain.End:
 		j.flagMissing(CauseAfterDrain, last, false)
 	case j.drain.remaining == 0 && j.takenUnseen() == 0, j.surelyRemoved(last):
@@ -146,19 +154,22 @@ func (j *judge) heldSince(last trace) time.Duration {
 
 func (j *judge) witnessedLossCause(last trace) Cause {
 	c := &j.contract
-	var acked, corrupt bool
+	var acked, worked, corrupt bool
 	deliveries := 0
 	for _, row := range j.rows {
 		d := j.deliveries.at(row)
 		corrupt = corrupt || d.flags.has(isCorrupt)
 		if j.isGenuine(row) {
 			acked = acked || d.ack != notBegun && d.ack != failed
+			worked = worked || d.flags.has(isProcessed)
 			deliveries = max(deliveries+1, int(d.count))
 		}
 	}
 	switch {
 	case last.delivery != 0 && c.AutoAck:
 		return CauseAutoAck
+	case acked && worked:
+		return CauseNotCommitted
 	case acked:
 		return CauseAckBeforeProcessing
 	case corrupt:

@@ -73,7 +73,7 @@ func parseLine(line int, words []string) []history.Event {
 	switch e.Op {
 	case history.End:
 		return []history.Event{e}
-	case history.Deliver, history.Process, history.Disconnect:
+	case history.Deliver, history.Process, history.Disconnect, history.Effect:
 		e.Phase = ""
 		return []history.Event{e}
 	case "take":
@@ -167,8 +167,8 @@ func check(t fataler, src history.Source, guarantee history.Guarantee) checkers.
 	if len(r.Reasons) == 0 || strings.Contains(r.Reasons[0], "crashed") {
 		t.Fatalf("reasons = %q", r.Reasons)
 	}
-	if r.Counts.Duplicated != r.Anomalies[checkers.Duplicated] {
-		t.Fatalf("%d duplicates have %d causes", r.Counts.Duplicated, r.Anomalies[checkers.Duplicated])
+	if r.Counts.Duplicated != r.Anomalies[checkers.Duplicated] || r.Counts.Redelivered != r.Anomalies[checkers.Redelivered] {
+		t.Fatalf("the duplicates in %+v do not each have a cause: %v", r.Counts, r.Anomalies)
 	}
 	for _, f := range r.Findings {
 		sum := 0

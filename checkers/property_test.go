@@ -63,7 +63,29 @@ func arbitrary(d dice) history.Memory {
 			}
 		}
 	}
+	if d.oneIn(2) {
+		head.Effects = []history.Observer{{Name: "db"}, {Name: "http"}}[:1+d.IntN(2)]
+		observe := history.Event{Time: 150*ms - d.upTo(100)*time.Duration(oneIf(d.oneIn(6))), Op: history.Observe}
+		events = append(events, span(observe, 300*ms, []history.Phase{history.OK, history.Unknown}[oneIf(d.oneIn(6))])[:2-oneIf(d.oneIn(12))]...)
+		events = append(events, arbitraryEffects(d, head.Effects, events)...)
+	}
 	return sorted(head, append(events, history.Event{Time: time.Second, Op: history.End, Phase: history.OK}))
+}
+
+// arbitraryEffects gives effects to some deliveries, and now and then to a
+// message that was never sent.
+func arbitraryEffects(d dice, observers []history.Observer, events []history.Event) (effects []history.Event) {
+	for _, e := range events {
+		for _, observer := range observers {
+			if e.Op == history.Deliver && e.Msg != 0 && d.oneIn(2) {
+				effects = append(effects, history.Event{
+					Time: 200 * ms, Op: history.Effect, Label: observer.Name, Msg: e.Msg + arbitraryMessages*int64(oneIf(d.oneIn(60))),
+					Delivery: e.Delivery * int64(oneIf(!d.oneIn(8))), Count: d.IntN(3) * oneIf(d.oneIn(4)),
+				})
+			}
+		}
+	}
+	return effects
 }
 
 func causeCounts(r checkers.Result) map[checkers.Cause]int {
@@ -77,7 +99,7 @@ func causeCounts(r checkers.Result) map[checkers.Cause]int {
 func judgementOf(r checkers.Result) judgement {
 	n := causeCounts(r)
 	return judgement{
-		Counts: r.Counts, Corrupted: r.Anomalies[checkers.Corrupted], Refused: r.Anomalies[checkers.DeliveredAfterRefusal],
+		Counts: r.Counts, Effects: r.Effects, Corrupted: r.Anomalies[checkers.Corrupted], Refused: r.Anomalies[checkers.DeliveredAfterRefusal],
 		Dead: r.Anomalies[checkers.DeadLettered], Reordered: r.Anomalies[checkers.Reordered],
 		Resends: n[checkers.CauseProducerResend] + n[checkers.CauseNotDeduplicated], AfterAck: n[checkers.CauseAfterConfirmedAck],
 		Clash: n[checkers.CauseConcurrentLeases]+n[checkers.CauseEarlyRedelivery]+n[checkers.CauseAfterConfirmedAck]+
@@ -100,7 +122,7 @@ func forSeeds(t *testing.T, each int, property func(*rapid.T, dice)) {
 func TestAgreesWithTheReference(t *testing.T) {
 	forSeeds(t, 6, func(t *rapid.T, d dice) {
 		src := arbitrary(d)
-		if diff := cmp.Diff(reference{src}.judge(arbitraryMessages), judgementOf(check(t, src, ""))); diff != "" {
+		if diff := cmp.Diff(reference{src}.judge(2*arbitraryMessages), judgementOf(check(t, src, ""))); diff != "" {
 			t.Fatalf("-reference +checker:\n%s\n%+v", diff, src)
 		}
 	})

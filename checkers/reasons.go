@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/oncecheck/oncecheck/history"
 )
@@ -26,7 +27,7 @@ func (j *judge) findings(src history.Source) ([]Finding, error) {
 			continue
 		}
 		f := Finding{
-			Kind: entry.kind, Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
+			Kind: entry.kindUnder(j.head), Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
 			Explanation: entry.explanation, Advice: entry.advice, Examples: []Story{},
 		}
 		f.Fails, f.Ruling = entry.rule(j.guarantee, j.head)
@@ -58,6 +59,7 @@ func (f Finding) rank() int {
 func (j *judge) result(findings []Finding) Result {
 	r := emptyResult(j.guarantee)
 	r.Counts, r.Findings, r.Duration = j.counts, findings, j.now
+	r.Effects = j.effectCounts
 	r.Faults, r.Outages = j.faults.report(j.now), j.outages.report(j.now)
 	r.Timeline, r.Latency = j.timeline.report()
 	if r.Drain = j.drain.Span; len(j.drain.open) > 0 {
@@ -88,6 +90,9 @@ func (j *judge) result(findings []Finding) Result {
 		r.Verdict, r.Reasons = Inconclusive, doubts
 	default:
 		held := fmt.Sprintf("The %s guarantee held for %s.", j.guarantee, quantity(r.Counts.Acknowledged, "acknowledged message", "acknowledged messages"))
+		if j.hasEffects() {
+			held = strings.Replace(held, "held for", "held for the effects of", 1)
+		}
 		r.Verdict, r.Reasons = Pass, append([]string{held}, allowed...)
 	}
 	return r
@@ -97,7 +102,7 @@ func (j *judge) result(findings []Finding) Result {
 func (f Finding) sentence() string {
 	noun, predicate := "message", string(f.Kind)
 	switch f.Kind {
-	case Duplicated:
+	case Duplicated, Redelivered:
 		noun, predicate = "delivery", "repeated"
 	case Unexpected, Corrupted:
 		noun = "delivery"
@@ -106,7 +111,10 @@ func (f Finding) sentence() string {
 	case Undecided:
 		predicate = "left undecided"
 	}
-	plural := map[string]string{"message": "messages", "delivery": "deliveries"}[noun]
+	if f.Cause.ofEffects() {
+		noun = "effect"
+	}
+	plural := map[string]string{"message": "messages", "effect": "effects", "delivery": "deliveries"}[noun]
 	return fmt.Sprintf("%s %s (%s): %s.", quantity(f.Count, noun+" was", plural+" were"), predicate, f.Cause, lowerFirst(f.Ruling))
 }
 
@@ -122,6 +130,9 @@ func (j *judge) doubts() (doubts []string) {
 	}
 	if j.gap != "" {
 		doubts = append(doubts, j.gap)
+	}
+	if j.unobserved != "" {
+		doubts = append(doubts, j.unobserved)
 	}
 	hit := map[string]bool{}
 	var unhealed []*fault
@@ -147,6 +158,9 @@ func (j *judge) doubts() (doubts []string) {
 }
 
 func (j *judge) notes() (notes []string) {
+	for _, c := range j.effectCounts {
+		notes = append(notes, fmt.Sprintf("Effects in %s: %d committed, %d of them repeats, and %d lost.", c.Name, c.Committed, c.Duplicated, c.Lost))
+	}
 	if j.byCount {
 		notes = append(notes, "More messages are missing than can be stuck or have been taken unseen. That proves how many are lost, but not which.")
 	}

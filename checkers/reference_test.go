@@ -111,14 +111,19 @@ func (r reference) innocent(left []history.Event, free time.Duration) bool {
 // judgement is what the reference and the checker must agree on.
 type judgement struct {
 	Counts                                   checkers.Counts
+	Effects                                  []checkers.EffectCounts
 	Corrupted, Refused, Dead, Reordered      int
 	Resends, AfterAck                        int
 	Clash, NotDeduplicated, FailsAtLeastOnce bool
 }
 
 func (r reference) judge(messages int64) (j judgement) {
+	for _, observer := range r.Head.Effects {
+		j.Effects = append(j.Effects, checkers.EffectCounts{Name: observer.Name})
+	}
 	for msg := range messages + 1 {
 		r.judgeDeliveries(msg, &j)
+		r.judgeEffects(msg, &j)
 		if len(r.calls(history.Send, msg)) > 0 {
 			r.judgeFate(msg, &j)
 			r.judgeCopies(msg, &j)
@@ -164,17 +169,20 @@ func (r reference) judgeFate(msg int64, j *judgement) {
 	j.Counts.Acknowledged += oneIf(len(acks) > 0)
 	j.Counts.Delivered += oneIf(len(genuine) > 0)
 	j.Counts.Recovered += oneIf(len(genuine) > 0 && len(acks) == 0)
-	j.Counts.Duplicated += max(len(live)-1, 0)
+	hasEffects := len(r.Head.Effects) > 0
+	j.Counts.Duplicated += max(len(live)-1, 0) * oneIf(!hasEffects)
+	j.Counts.Redelivered += max(len(live)-1, 0) * oneIf(hasEffects)
 	if len(genuine) > len(live) {
 		j.Dead++
 		return
 	}
-	for _, d := range live {
-		if !r.Head.RecordsProcessing || slices.ContainsFunc(r.Events, func(e history.Event) bool { return e.Op == history.Process && e.Delivery == d.Delivery }) {
-			return
-		}
+	done := slices.ContainsFunc(live, func(d history.Event) bool {
+		return !r.Head.RecordsProcessing || slices.ContainsFunc(r.Events, func(e history.Event) bool { return e.Op == history.Process && e.Delivery == d.Delivery })
+	})
+	if hasEffects {
+		done = !slices.ContainsFunc(r.Head.Effects, func(o history.Observer) bool { return r.effects(msg, o.Name) == 0 })
 	}
-	if len(acks)+len(live) == 0 {
+	if done || len(acks)+len(live) == 0 {
 		return
 	}
 	drain := r.calls(history.Drain, 0)[0]
@@ -182,8 +190,39 @@ func (r reference) judgeFate(msg int64, j *judgement) {
 	if len(live) > 0 {
 		inTime = live[len(live)-1].Time <= drain.end
 	}
-	j.Counts.Lost += oneIf(inTime && drain.outcome == history.OK)
-	j.Counts.Undecided += oneIf(!inTime || drain.outcome != history.OK)
+	proven := inTime && drain.outcome == history.OK && (!hasEffects || r.observedAfter(drain.end))
+	j.Counts.Lost += oneIf(proven)
+	j.Counts.Undecided += oneIf(!proven)
+	for i, observer := range r.Head.Effects {
+		j.Effects[i].Lost += oneIf(proven && r.effects(msg, observer.Name) == 0)
+	}
+}
+
+func (r reference) effects(msg int64, observer string) (n int) {
+	for _, e := range r.Events {
+		n += max(e.Count, 1) * oneIf(e.Op == history.Effect && e.Msg == msg && e.Label == observer)
+	}
+	return n
+}
+
+func (r reference) observedAfter(drained time.Duration) bool {
+	observe := r.calls(history.Observe, 0)[0]
+	return observe.outcome == history.OK && observe.Time >= drained && !slices.ContainsFunc(r.Events, func(e history.Event) bool {
+		return (e.Op == history.Deliver || e.Op == history.Process) && e.Time > observe.Time
+	})
+}
+
+func (r reference) judgeEffects(msg int64, j *judgement) {
+	for i, observer := range r.Head.Effects {
+		n := r.effects(msg, observer.Name)
+		if len(r.calls(history.Send, msg)) == 0 {
+			j.Counts.Unexpected += n
+			continue
+		}
+		j.Effects[i].Committed += n
+		j.Effects[i].Duplicated += max(n-1, 0)
+		j.Counts.Duplicated += max(n-1, 0)
+	}
 }
 
 func (r reference) judgeCopies(msg int64, j *judgement) {

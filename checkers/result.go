@@ -21,6 +21,9 @@ const (
 	Unexpected            Kind = "unexpected"
 	Corrupted             Kind = "corrupted"
 	DeliveredAfterRefusal Kind = "delivered-after-refusal"
+	// Redelivered is a repeated delivery where messages have effects. Duplicated
+	// is then a repeated effect.
+	Redelivered Kind = "redelivered"
 	// Ghost is the announcement of an effect that does not exist, and Zombie an
 	// effect that was never announced.
 	Ghost  Kind = "ghost"
@@ -29,7 +32,7 @@ const (
 
 // Kinds lists every kind of anomaly.
 func Kinds() []Kind {
-	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal, Ghost, Zombie}
+	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Redelivered, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal, Ghost, Zombie}
 }
 
 // Undecided is the kind of the finding that lists missing messages whose loss
@@ -45,6 +48,8 @@ type Result struct {
 	// Notes are remarks that do not bear on the verdict.
 	Notes  []string `json:"notes,omitempty"`
 	Counts Counts   `json:"counts"`
+	// Effects has the counts of each kind of effect, where messages have any.
+	Effects []EffectCounts `json:"effects,omitempty"`
 	// Anomalies counts each kind that occurred, allowed or not.
 	Anomalies map[Kind]int `json:"anomalies"`
 	// Findings groups the anomalies by kind and cause, failing ones first.
@@ -67,12 +72,24 @@ type Counts struct {
 	Delivered int `json:"delivered"`
 	// Recovered were delivered although no send of theirs was acknowledged.
 	Recovered int `json:"recovered"`
-	// Duplicated counts the deliveries beyond each message's first.
-	Duplicated int `json:"duplicated"`
+	// Duplicated counts the deliveries beyond each message's first. Where messages
+	// have effects it counts the repeated effects, and Redelivered those deliveries.
+	Duplicated  int `json:"duplicated"`
+	Redelivered int `json:"redelivered,omitempty"`
 	// Unexpected counts deliveries.
 	Unexpected int `json:"unexpected"`
 	Lost       int `json:"lost"`
 	Undecided  int `json:"undecided"`
+}
+
+// EffectCounts are the exact totals of one kind of effect.
+type EffectCounts struct {
+	Name      string `json:"name"`
+	Committed int    `json:"committed"`
+	// Duplicated counts those beyond each message's first, and Lost the lost
+	// messages that lack it.
+	Duplicated int `json:"duplicated"`
+	Lost       int `json:"lost"`
 }
 
 // Finding is all the anomalies of one kind that share a cause.

@@ -1,6 +1,7 @@
 package checkers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type operation struct {
 	end     time.Duration
 	outcome history.Phase
 	problem string
+	// maker is the delivery that made an effect, if the story has it.
+	maker *history.Event
 }
 
 type operationKey struct {
@@ -47,14 +50,14 @@ func keyOfOperation(e *history.Event) operationKey {
 }
 
 func (c *chronicle) add(e *history.Event) {
-	if c.label == "" && !e.Corrupt {
+	if c.label == "" && !e.Corrupt && e.Op != history.Effect {
 		c.label = e.Label
 	}
 	if e.Dead && c.deadReason == "" {
 		c.deadReason = e.Reason
 	}
 	key := keyOfOperation(e)
-	instant := e.Op == history.Deliver || e.Op == history.Process
+	instant := e.Op == history.Deliver || e.Op == history.Process || e.Op == history.Effect
 	if !instant && e.Phase != history.Start {
 		if op := c.open[key]; op != nil {
 			op.end, op.outcome, op.problem = e.Time, e.Phase, e.Error
@@ -62,12 +65,22 @@ func (c *chronicle) add(e *history.Event) {
 		}
 		return
 	}
+	maker := c.makerOf(e)
 	op := c.nextOperation()
-	*op = operation{event: *e, end: e.Time}
+	*op = operation{event: *e, end: e.Time, maker: maker}
 	if !instant {
 		op.outcome = history.Start
 		c.open[key] = op
 	}
+}
+
+func (c *chronicle) makerOf(e *history.Event) *history.Event {
+	for _, op := range c.operations {
+		if e.Op == history.Effect && e.Delivery != 0 && op.event.Op == history.Deliver && op.event.Delivery == e.Delivery {
+			return new(op.event)
+		}
+	}
+	return nil
 }
 
 // nextOperation makes room for a step, if need be in place of an older one.
@@ -94,6 +107,13 @@ func (op *operation) step() Step {
 		return s
 	case history.Process:
 		s.Text = "processed"
+		return s
+	case history.Effect:
+		s.Text = quantity(max(e.Count, 1), "effect", "effects") + " found in " + e.Label
+		if op.maker != nil {
+			s.Client = cmp.Or(s.Client, op.maker.Client)
+			s.Text += ", from the delivery at " + seconds(op.maker.Time)
+		}
 		return s
 	}
 	s.Text = string(e.Op)

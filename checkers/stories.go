@@ -87,7 +87,7 @@ func (n *narrator) collect(src history.Source, byID map[int64]*chronicle, awaite
 
 func concernsMessage(op history.Op) bool {
 	switch op {
-	case history.Send, history.Deliver, history.Process, history.Ack, history.Release, history.Reject, history.Extend:
+	case history.Send, history.Deliver, history.Process, history.Ack, history.Release, history.Reject, history.Extend, history.Effect:
 		return true
 	default:
 		return false

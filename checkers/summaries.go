@@ -22,6 +22,9 @@ type telling struct {
 func (t *telling) clauses() []string {
 	switch t.cause.Kind() {
 	case Duplicated:
+		if t.cause.ofEffects() {
+			return t.repeatedEffect()
+		}
 		return t.duplicate()
 	case Lost, Stuck, Undecided:
 		return t.missing()
@@ -161,6 +164,9 @@ func (t *telling) uneventful() []string {
 }
 
 func (t *telling) unexpected() []string {
+	if t.cause == CauseEffectNeverSent {
+		return []string{"it took effect in " + t.observerName(t.observer), "this run never sent it"}
+	}
 	delivered := t.delivered(t.delivery)
 	switch {
 	case t.cause == CauseBeforeSend:
@@ -183,7 +189,11 @@ func (t *telling) missing() []string {
 		} else if t.clients.connections.at(d.connection).troubled {
 			clauses = append(clauses, t.disconnected(t.delivery, never))
 		}
-		clauses = append(clauses, "never processed, and never seen again")
+		fate := "never processed, and never seen again"
+		if t.hasEffects() {
+			fate = t.withoutEffect() + ", and it never came again"
+		}
+		clauses = append(clauses, fate)
 	}
 	if why := t.whyMissing(); why != "" {
 		clauses = append(clauses, why)
@@ -223,6 +233,8 @@ func (t *telling) whyMissing() string {
 		return "it may be among what the broker still held after the drain" + because(quantity(t.drain.remaining, "message", "messages"))
 	case CauseIncompleteDrain:
 		return "without a complete drain, it may still be in the queue"
+	case CauseUnobserved:
+		return "without a complete observation, its effects may have gone unseen"
 	case CauseAfterDrain:
 		return "that was too late for the drain to find it"
 	case CauseUnknownReceive:
