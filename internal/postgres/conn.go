@@ -9,6 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -20,6 +23,7 @@ import (
 type Conn struct {
 	pg     *pgconn.PgConn
 	socket net.Conn
+	name   string
 }
 
 // CheckEndpoint refuses a URL that cannot be used, without quoting it.
@@ -49,15 +53,13 @@ func Connect(ctx context.Context, at adapters.Endpoint) (*Conn, error) {
 		return nil, err
 	}
 	c := new(Conn)
-	connecting := make(chan struct{})
-	defer close(connecting)
+	var connected atomic.Bool
+	defer connected.Store(true)
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		select {
-		case <-connecting:
+		if connected.Load() {
 			// The driver dials again only to cancel a statement that timed out. A
 			// client that has crashed or been cut off sends no such thing.
 			return nil, net.ErrClosed
-		default:
 		}
 		var err error
 		c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", at.Dial)
@@ -77,6 +79,20 @@ func (c *Conn) Close() error {
 	return nil
 }
 
+// Literal returns text as an SQL string.
+func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Identifier returns text as an SQL name.
+func Identifier(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
+
+// Code returns the SQLSTATE of an error that the server reported, or else "".
+func Code(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
 // Rows is a statement's result, as text. NULL is the empty string.
 type Rows [][]string
 
@@ -89,23 +105,59 @@ func (r Rows) Value() string {
 }
 
 // Run sends one or more statements, and returns the rows of all of them.
-func (c *Conn) Run(ctx context.Context, sql string) (Rows, error) {
-	results, err := c.pg.Exec(ctx, sql).ReadAll()
-	if err != nil {
-		if c.pg.IsClosed() {
-			_ = c.Close() // The driver would first wait for the server.
-		}
-		return nil, err
+func (c *Conn) Run(ctx context.Context, sql string) (rows Rows, err error) {
+	err = c.Scan(ctx, sql, func(row []string) { rows = append(rows, row) })
+	return rows, err
+}
+
+// Scan is like Run, but passes each row to visit as it comes. An error is
+// [adapters.Definite] if nothing was sent, or if the server refused a statement
+// and so aborted its transaction.
+func (c *Conn) Scan(ctx context.Context, sql string, visit func(row []string)) error {
+	switch {
+	case ctx.Err() != nil:
+		return adapters.Definite(context.Cause(ctx))
+	case c.pg.IsClosed():
+		return adapters.Definite(errors.New("the connection to PostgreSQL is lost"))
+	case strings.ContainsRune(sql, 0):
+		return adapters.Definite(errors.New("PostgreSQL takes no NUL in text"))
 	}
-	var rows Rows
-	for _, result := range results {
-		for _, values := range result.Rows {
-			row := make([]string, len(values))
-			for i, value := range values {
+	results := c.pg.Exec(ctx, sql)
+	for results.NextResult() {
+		result := results.ResultReader()
+		for result.NextRow() {
+			row := make([]string, len(result.Values()))
+			for i, value := range result.Values() {
 				row[i] = string(value)
 			}
-			rows = append(rows, row)
+			visit(row)
+		}
+		_, _ = result.Close() // The next Close has the same error.
+	}
+	err := results.Close()
+	if c.pg.IsClosed() {
+		_ = c.Close() // The driver would first wait for the server.
+	}
+	// A FATAL error can come after the commit.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.SeverityUnlocalized == "ERROR" {
+		return adapters.Definite(err)
+	}
+	return err
+}
+
+// Name returns what [Conn.TakeOver] has named the connection.
+func (c *Conn) Name() string { return c.name }
+
+// TakeOver names the connection, and ends every other of that name. Once it has
+// returned, nothing that those had sent can still take effect, and they hold no
+// locks but those of prepared transactions.
+func (c *Conn) TakeOver(ctx context.Context, name string) error {
+	const endOthers = `SET application_name = %[1]s;
+SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE application_name = %[1]s AND pid <> pg_backend_pid()`
+	for c.name = name; ; time.Sleep(2 * time.Millisecond) {
+		others, err := c.Run(ctx, fmt.Sprintf(endOthers, Literal(name)))
+		if err != nil || others.Value() == "0" {
+			return err
 		}
 	}
-	return rows, nil
 }

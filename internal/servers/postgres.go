@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/adapters/pgqueue"
 	"github.com/oncecheck/oncecheck/internal/postgres"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // Postgres is the [Spec.Broker] of a PostgreSQL server, whether it is to hold a
@@ -26,8 +28,10 @@ func postgresBroker() broker {
 	native := installed("postgresql", locatePostgres, startPostgres)
 	container.durable, native.durable = true, true
 	return broker{
-		name:   Postgres,
-		offers: []offer{container, native, external(parsePostgresURL, identifyPostgres)},
+		name:     Postgres,
+		adapter:  pgqueue.Adapter{},
+		protocol: wire.QueueTable(),
+		offers:   []offer{container, native, external(parsePostgresURL, identifyPostgres)},
 	}
 }
 
@@ -40,6 +44,16 @@ func parsePostgresURL(raw string) (adapters.Endpoint, error) {
 		return at, badSpec("endpoint", "%v", err)
 	}
 	return at, nil
+}
+
+// Unreadable says that the clients' traffic may be encrypted. PostgreSQL's URL
+// does not tell by its scheme: a client asks for TLS unless it is told not to.
+func (p Plan) Unreadable() bool {
+	if p.spec.Broker != Postgres || p.Runtime != External {
+		return p.Encrypted()
+	}
+	at, err := parsePostgresURL(p.spec.Endpoint)
+	return err == nil && at.URL.Query().Get("sslmode") != "disable"
 }
 
 func postgresEndpoint(addr netip.AddrPort, password string) adapters.Endpoint {

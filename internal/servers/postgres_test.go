@@ -4,6 +4,7 @@ package servers_test
 
 import (
 	"context"
+	"net/url"
 	"testing"
 	"time"
 
@@ -60,7 +61,7 @@ func TestPostgresKeepsWhatWasCommittedOrPrepared(t *testing.T) {
 
 	wrong := node.Endpoint()
 	wrong.URL = wrong.URL.JoinPath()
-	wrong.URL.User = nil
+	wrong.URL.User = url.UserPassword(wrong.URL.User.Username(), "wrong")
 	if conn, err := postgres.Connect(t.Context(), wrong); err == nil {
 		conn.Close()
 		t.Error("the server let a client in without the password")
