@@ -21,7 +21,7 @@ const (
 // consumer competes for messages and handles them as its settings say.
 type consumer struct {
 	*client
-	conn adapters.Consumer
+	conn *intake
 	// leased is when the leases in hand were last asked for.
 	leased time.Time
 }
@@ -34,7 +34,7 @@ type held struct {
 }
 
 func (c *consumer) open(ctx context.Context) (_ io.Closer, err error) {
-	c.conn, err = c.Adapter.Consumer(ctx, c.endpoint, c.Queue, adapters.MainQueue)
+	c.conn, err = c.openIntake(ctx, c.Queue, adapters.MainQueue)
 	return c.conn, err
 }
 
@@ -52,7 +52,7 @@ func (c *consumer) step(life context.Context) error {
 // finish deals with what the broker has already pushed. That can be a whole
 // backlog, so it takes no processing time.
 func (c *consumer) finish(life context.Context) error {
-	stopper, buffers := c.conn.(adapters.Stopper)
+	stopper, buffers := c.conn.Consumer.(adapters.Stopper)
 	if !buffers {
 		return errFinished
 	}
@@ -75,11 +75,13 @@ func (c *consumer) handle(life context.Context, batch []held, each time.Duration
 		case draw < c.Consumers.Release:
 			err = c.settle(life, history.Release, c.conn.Release, batch[i:i+1])
 		case draw < c.Consumers.Release+c.Consumers.Reject:
-			err = c.settle(life, history.Reject, c.conn.(adapters.Rejecter).Reject, batch[i:i+1])
+			err = c.settle(life, history.Reject, c.conn.Consumer.(adapters.Rejecter).Reject, batch[i:i+1])
 		case c.Consumers.Ack == AckBefore:
 			if err = c.settle(life, history.Ack, c.conn.Ack, batch[i:i+1]); err == nil {
 				err = c.process(life, d, each, nil, batch[i+1:])
 			}
+		case c.Handler != nil: // It acknowledges each message along with its effects.
+			err = c.process(life, d, each, batch[i:])
 		default:
 			done = append(done, d)
 			err = c.process(life, d, each, done, batch[i+1:])
@@ -106,12 +108,15 @@ func (c *consumer) process(life context.Context, d held, takes time.Duration, un
 			return err
 		}
 		c.leased = time.Now()
-		if err := c.settle(life, history.Extend, c.conn.(adapters.Extender).Extend, slices.Concat(unsettled...)); err != nil {
+		if err := c.settle(life, history.Extend, c.conn.Consumer.(adapters.Extender).Extend, slices.Concat(unsettled...)); err != nil {
 			return err
 		}
 	}
 	if err := sleep(life, takes); err != nil {
 		return err
+	}
+	if c.Handler != nil {
+		return c.affect(life, c.conn, d, c.Consumers.Ack == AckAfter)
 	}
 	c.processed(d)
 	return nil
@@ -157,7 +162,7 @@ func (c *client) processed(d held) {
 }
 
 // settle makes recorded calls that act on deliveries, in batches that the broker takes.
-func (c *client) settle(life context.Context, op history.Op, do func(context.Context, []adapters.Delivery) []error, all []held) error {
+func (c *client) settle(life context.Context, op history.Op, do Settle, all []held) error {
 	for batch := range slices.Chunk(all, c.Queue.MaxBatch) {
 		deliveries := make([]adapters.Delivery, len(batch))
 		c.events = c.events[:0]

@@ -46,6 +46,9 @@ func (w *Workload) Drain(ctx context.Context, nodes []adapters.Endpoint, whole f
 	} else if whole != nil {
 		err = whole(ctx)
 	}
+	if err == nil && w.Handler != nil {
+		err = d.recoverConsumers(ctx)
+	}
 	if err == nil {
 		end.Remaining, err = d.run(ctx, nodes)
 	}
@@ -53,6 +56,9 @@ func (w *Workload) Drain(ctx context.Context, nodes []adapters.Endpoint, whole f
 		end.Phase, end.Error = history.Unknown, err.Error()
 	}
 	w.Recorder.Record(end)
+	if w.Handler != nil {
+		d.observe(ctx)
+	}
 }
 
 type drain struct {
@@ -160,9 +166,9 @@ func (d *drain) backlog(ctx context.Context, node adapters.Endpoint) (adapters.B
 // queue a sentinel must then come by the same connection, since a dead link is
 // silent too.
 func (d *drain) read(ctx context.Context, from adapters.Source) error {
-	var conn adapters.Consumer
+	var conn *intake
 	open := func(ctx context.Context) (_ io.Closer, err error) {
-		conn, err = d.Adapter.Consumer(ctx, d.endpoint, d.queue, from)
+		conn, err = d.openIntake(ctx, d.queue, from)
 		return conn, err
 	}
 	return d.connected(ctx, open, func() error {
@@ -183,7 +189,7 @@ func (d *drain) read(ctx context.Context, from adapters.Source) error {
 	})
 }
 
-func (d *drain) roundTrip(ctx context.Context, conn adapters.Consumer) error {
+func (d *drain) roundTrip(ctx context.Context, conn *intake) error {
 	dial, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
 	sender, err := d.Adapter.Producer(dial, d.endpoint, d.queue)
@@ -213,7 +219,7 @@ func (d *drain) roundTrip(ctx context.Context, conn adapters.Consumer) error {
 }
 
 // consume receives, processes and acknowledges one batch, and returns its size.
-func (d *drain) consume(ctx context.Context, conn adapters.Consumer, from adapters.Source) (int, error) {
+func (d *drain) consume(ctx context.Context, conn *intake, from adapters.Source) (int, error) {
 	batch, receiveErr := d.receive(ctx, from, longestPoll+d.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
 		return conn.Receive(ctx, d.queue.MaxBatch, poll)
 	})
@@ -222,11 +228,24 @@ func (d *drain) consume(ctx context.Context, conn adapters.Consumer, from adapte
 			d.progress = time.Now()
 		}
 		d.seen[h.msg] = true
-		if from == adapters.MainQueue {
+	}
+	return len(batch), errors.Join(receiveErr, d.handle(ctx, conn, from, batch))
+}
+
+func (d *drain) handle(ctx context.Context, conn *intake, from adapters.Source, batch []held) error {
+	for _, h := range batch {
+		if conn.session != nil {
+			if err := d.affect(ctx, conn, h, true); err != nil {
+				return err
+			}
+		} else if from == adapters.MainQueue {
 			d.processed(h)
 		}
 	}
-	return len(batch), errors.Join(receiveErr, d.settle(ctx, history.Ack, conn.Ack, batch))
+	if conn.session != nil {
+		return nil
+	}
+	return d.settle(ctx, history.Ack, conn.Ack, batch)
 }
 
 // assumeHiddenLeases allows for a receive whose caller is gone: it may still be

@@ -32,6 +32,8 @@ type Workload struct {
 	Queue    adapters.Queue
 	Contract history.Contract
 	Recorder Recorder
+	// Handler, if set, gives messages effects, which the drain ends by observing.
+	Handler Handler
 
 	clients   map[string]*client
 	producers []*producer

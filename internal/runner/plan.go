@@ -26,9 +26,11 @@ type Where struct {
 type Plan struct {
 	scenario.Resolved
 	// ID is unique to the run. Its queue and its messages carry it.
-	ID       string
-	Host     servers.Plan
-	Schedule nemesis.Schedule
+	ID   string
+	Host servers.Plan
+	// DatabaseHost is the server of each database, if the effects need PostgreSQL.
+	DatabaseHost servers.Plan
+	Schedule     nemesis.Schedule
 	// Notes tell the user of choices that were made for them.
 	Notes []string
 }
@@ -50,12 +52,15 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 		return Plan{}, err
 	}
 	p.Notes = slices.Clone(p.Host.Notes)
+	if err := p.chooseDatabases(ctx, where.Runtime); err != nil {
+		return Plan{}, err
+	}
 	if err := p.checkProcessFaults(); err != nil {
 		return Plan{}, err
 	}
 
 	faults := p.Nemesis
-	if p.Host.Encrypted() {
+	if p.Host.Unreadable() {
 		faults.Faults = slices.DeleteFunc(slices.Clone(faults.Faults), nemesis.Fault.Aimed)
 		if left := len(p.Nemesis.Faults) - len(faults.Faults); left > 0 {
 			p.Notes = append(p.Notes, fmt.Sprintf("The scenario's aimed faults (%d of %d) are left out: they cannot read an encrypted connection.", left, len(p.Nemesis.Faults)))
@@ -94,6 +99,8 @@ func (p Plan) checkProcessFaults() error {
 		key := fmt.Sprintf("nemesis.faults[%d].kind", i)
 		switch {
 		case fault.Kind.Family() != nemesis.OnProcess:
+		case len(fault.Target) > 0 && !slices.ContainsFunc(fault.Target, func(name string) bool { return !slices.Contains(p.DatabaseNodes(), name) }):
+			// The run starts its databases itself, and they keep their data.
 		case !p.Host.Controlled:
 			return p.Errorf(key, "a %s fault needs a server that the run starts itself, not an external one", fault.Kind)
 		case !p.Host.Durable && fault.Kind != nemesis.Pause && !fault.Permanent:

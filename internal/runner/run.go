@@ -35,11 +35,15 @@ type Run struct {
 	// Shared, if set, is a running server to use in place of one of the run's own.
 	// The run leaves it as it found it. See [Plan.CanShare].
 	Shared servers.Server
+	// SharedDatabases, if set, are running PostgreSQL servers for the effects, on
+	// the same terms. It needs at least one for each database.
+	SharedDatabases []servers.Server
 	// OnReady, if set, is called when the server is up and the load begins.
 	OnReady func(history.Server)
 
 	status   atomic.Pointer[Status]
 	workload workloads.Workload
+	effects  effects
 }
 
 // Stage is a part of a run's life.
@@ -97,6 +101,7 @@ func (r *Run) Execute(ctx context.Context) (results.Summary, error) {
 	summary.Expected = &results.Expectation{
 		Verdict: expected.Verdict, Why: expected.Why, Fix: expected.Fix, Surprises: expected.Surprises(summary.Result),
 	}
+	r.reportEffects(&summary)
 	return summary, r.Folder.Save(summary)
 }
 
@@ -149,10 +154,15 @@ func (r *Run) record(ctx context.Context) error {
 		}
 	}
 
+	defer r.tearDownEffects(ctx)
+	if err := r.setUpEffects(ctx, server, network); err != nil {
+		return err
+	}
+
 	recorder, err := history.Create(r.Folder.Path(results.HistoryFile), history.Header{
 		Run: r.ID, Scenario: r.Name, Seed: *r.Seed, Started: time.Now().UTC(), Broker: r.Broker, Server: server.Info(),
 		Guarantee: r.Guarantee, Contract: r.Contract, PlannedFaults: r.Schedule.Planned(),
-		ExpectDeadLetters: r.Expect.DeadLetters, RecordsProcessing: true,
+		ExpectDeadLetters: r.Expect.DeadLetters, RecordsProcessing: true, Effects: r.Effects.Observers(),
 	})
 	if err != nil {
 		return err
@@ -207,6 +217,9 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 		nodes = append(nodes, node.Endpoint())
 		processes[r.Cast.Nodes[i]], _ = node.(servers.Process)
 	}
+	for i, name := range r.DatabaseNodes() {
+		processes[name], _ = r.effects.databases[i].Nodes()[0].(servers.Process)
+	}
 	newSession := r.Protocol.NewSession
 	if !slices.ContainsFunc(r.Schedule, nemesis.Fault.Aimed) {
 		newSession = nil
@@ -230,7 +243,7 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 		faults.Cluster, whole = cluster, cluster.AwaitWhole
 	}
 
-	if r.Host.Runtime != servers.Builtin && r.hitsProcesses() {
+	if r.Host.Runtime != servers.Builtin && r.Broker != servers.Postgres && r.hitsProcesses() {
 		select {
 		case <-time.After(queueSettling):
 		case <-ctx.Done():

@@ -51,7 +51,7 @@ func (s Scenario) Resolve(queueName string) (Resolved, error) {
 		r.Producers.Retries = 0
 	}
 	for _, step := range []func() error{
-		r.resolveServer, r.checkRanges, func() error { return r.resolveQueue(queueName) }, r.checkClients, r.resolveFaults,
+		r.resolveServer, r.checkRanges, func() error { return r.resolveQueue(queueName) }, r.checkClients, r.resolveEffects, r.resolveFaults,
 	} {
 		if err := step(); err != nil {
 			return Resolved{}, err
@@ -182,6 +182,7 @@ func (r *Resolved) checkClients() error {
 
 func (r *Resolved) resolveFaults() error {
 	r.Cast = nemesis.Cast{Producers: r.Producers.Names(), Consumers: r.Consumers.Names(), Nodes: servers.NodeNames(max(r.Server.Nodes, r.Server.Replicas.Size()))}
+	r.Cast.Nodes = append(r.Cast.Nodes, r.DatabaseNodes()...)
 	r.Nemesis.Faults = slices.Clone(r.Nemesis.Faults)
 	for i := range r.Nemesis.Faults {
 		fault, key := &r.Nemesis.Faults[i], fmt.Sprintf("nemesis.faults[%d]", i)
@@ -191,6 +192,9 @@ func (r *Resolved) resolveFaults() error {
 		}
 		if err := fault.Validate(r.Cast, r.Protocol); err != nil {
 			return r.Errorf(key+"."+err.Key, "%s", err.Problem)
+		}
+		if err := r.checkFaultOnEffects(*fault, key); err != nil {
+			return err
 		}
 		if fault.At != nil && *fault.At >= r.Duration {
 			return r.Errorf(key+".at", "%v is not within the run's duration of %v", *fault.At, r.Duration)

@@ -34,13 +34,14 @@ type Scenario struct {
 	Seed     *uint64       `yaml:"seed,omitempty"`
 	Duration time.Duration `yaml:"duration"`
 
-	Server    Server       `yaml:"server,omitempty"`
-	Queue     Queue        `yaml:"queue,omitempty"`
-	Producers Producers    `yaml:"producers"`
-	Consumers Consumers    `yaml:"consumers"`
-	Nemesis   nemesis.Plan `yaml:"nemesis"`
-	Drain     Drain        `yaml:"drain"`
-	Expect    Expect       `yaml:"expect"`
+	Server    Server            `yaml:"server,omitempty"`
+	Queue     Queue             `yaml:"queue,omitempty"`
+	Producers Producers         `yaml:"producers"`
+	Consumers Consumers         `yaml:"consumers"`
+	Effects   workloads.Effects `yaml:"effects,omitempty"`
+	Nemesis   nemesis.Plan      `yaml:"nemesis"`
+	Drain     Drain             `yaml:"drain"`
+	Expect    Expect            `yaml:"expect"`
 
 	source source
 }
@@ -93,6 +94,9 @@ type Expect struct {
 	Outcome `yaml:",inline"`
 	// DeadLetters says that dead-lettered messages do not fail the run.
 	DeadLetters bool `yaml:"dead_letters,omitempty"`
+	// Recovery says that transactions in doubt must be seen to be committed, and
+	// others to be rolled back.
+	Recovery bool `yaml:"recovery,omitempty"`
 	// Servers holds another outcome for each server that is known to deviate.
 	Servers map[string]Outcome `yaml:"servers,omitempty"`
 }

@@ -75,7 +75,7 @@ func TestBundledScenariosAreValidAndSurviveStorage(t *testing.T) {
 }
 
 func TestStarterWorksForEveryBroker(t *testing.T) {
-	for _, broker := range []string{"sqs", "rabbitmq", "servicebus"} {
+	for _, broker := range []string{"sqs", "rabbitmq", "servicebus", "postgres"} {
 		if _, err := resolve(strings.Replace(string(Starter), "broker: sqs", "broker: "+broker, 1)); err != nil {
 			t.Errorf("%s: %v", broker, err)
 		}
@@ -83,8 +83,22 @@ func TestStarterWorksForEveryBroker(t *testing.T) {
 }
 
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
-	const sqs = "broker: sqs\n"
+	const sqs, postgres = "broker: sqs\n", "broker: postgres\n"
 	for text, want := range map[string]string{
+		sqs + "effects: {commit: inbx}":                                                          `test.yaml:2: effects.commit: unknown commit policy "inbx"; did you mean "inbox"?`,
+		sqs + "effects: {store: sqlite}":                                                         "effects.commit: say how the rows are committed",
+		sqs + "effects: {commit: two-phase}":                                                     "effects.commit: only a transactional queue",
+		sqs + "effects: {commit: inbox, http: true}":                                             "effects.http: an inbox guards only",
+		sqs + "effects: {commit: inbox, databases: 5}":                                           "effects.databases: 5 is out of range: use 1 to 4",
+		sqs + "effects: {commit: inbox, databases: 0}":                                           "effects.databases: must be more than zero",
+		sqs + "expect: {recovery: true}":                                                         "expect.recovery: only a two-phase commit",
+		"broker: rabbitmq\neffects: {commit: if-acked}":                                          "effects.commit: this broker never answers",
+		postgres + "effects: {commit: two-phase, store: sqlite}":                                 "effects.store: SQLite cannot take part",
+		postgres + "effects: {commit: two-phase}\nconsumers: {ack: before}":                      "test.yaml:3: consumers.ack: with effects.commit two-phase",
+		postgres + "consumers: {count: 201}":                                                     "consumers.count: 201 is out of range: use 0 to 200",
+		postgres + "effects: {commit: inbox}\nnemesis: {faults: [{kind: kill, target: d2}]}":     `"d2" is no target for a kill fault`,
+		postgres + "effects: {commit: inbox}\nnemesis: {faults: [{kind: kill, target: leader}]}": "have no leader",
+
 		"":                                   "test.yaml: the file is empty",
 		"- sqs":                              `test.yaml: expected lines of "key: value"`,
 		"duration: 1s":                       "test.yaml: broker: a scenario needs a broker",

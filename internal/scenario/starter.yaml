@@ -1,7 +1,7 @@
 # An Oncecheck scenario. Run it with: checker run FILE
 # Only "broker" is required. A time always has a unit: 500ms, 2s, 10m.
 version: 1
-broker: sqs                 # sqs, rabbitmq or servicebus
+broker: sqs                 # sqs, rabbitmq, servicebus or postgres
 guarantee: at-least-once    # or at-most-once, exactly-once
 duration: 8s
 # seed: 1                   # fixes the workload and the faults; random if left out
@@ -25,6 +25,9 @@ consumers:
   batch: 10
   processing: 5ms           # for each message
   ack: after                # after or before processing, or auto
+
+# effects:                  # judge what a handler commits, not what is delivered
+#   commit: inbox           # or separate, if-acked, two-phase
 
 nemesis:
   gap: 300ms                # the faults take turns, about this far apart

@@ -1,0 +1,10 @@
+extends: sqs-fifo-late-ack
+description: A handler that stalls past its lock, is refused its settlement, and rolls back
+broker: servicebus
+queue: {type: standard, deduplicate: true, max_deliveries: 100}
+producers: {groups: 0}
+expect:
+  verdict: pass
+  anomalies: [redelivered]
+  absent: [duplicated, lost]
+  why: Service Bus refuses to complete a message whose lock is lost, so the late handler rolls its row back. This is a model, not a measurement of Azure.

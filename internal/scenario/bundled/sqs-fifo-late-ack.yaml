@@ -1,0 +1,17 @@
+description: A handler that stalls past its lease, is refused its acknowledgement, and rolls back
+broker: sqs
+runtimes: [builtin]
+guarantee: exactly-once
+duration: 3s
+queue: {type: fifo, lease: 1s}
+producers: {count: 1, rate: 10, groups: 4, timeout: 30s}
+consumers: {count: 3, batch: 1, processing: 2ms, timeout: 30s}
+effects: {commit: if-acked}
+nemesis:
+  faults:
+    - {kind: stall, on: delivery, at: 200ms, for: 2500ms}
+expect:
+  verdict: pass
+  anomalies: [redelivered]
+  absent: [duplicated, lost]
+  why: A FIFO queue refuses a delete whose visibility timeout is over, so the late handler rolls its row back. This is a model, not a measurement of AWS.
