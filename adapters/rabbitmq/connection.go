@@ -109,7 +109,8 @@ func (c *connection) fail(reason error) {
 }
 
 // Finish implements [adapters.Finisher]. The broker answers the closing of a
-// channel only after all that came before it.
+// channel only after it has read all that came before it. That is no confirm: a
+// quorum queue of RabbitMQ 3.10 may still drop the last unconfirmed publishes.
 func (c *connection) Finish(ctx context.Context) error {
 	err := c.call(ctx, func() error {
 		if err := c.channel.Close(); err != nil {
