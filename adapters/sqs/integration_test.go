@@ -25,6 +25,6 @@ func TestConformanceOnMoto(t *testing.T) {
 	}.Run(t, queues...)
 }
 
-func TestConformanceInDocker(t *testing.T) {
+func TestNightlyConformanceInDocker(t *testing.T) {
 	adaptertest.Run(t, sqs.Adapter{}, start(t, servers.Docker, ""), queues...)
 }

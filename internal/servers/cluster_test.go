@@ -20,17 +20,23 @@ import (
 
 func TestIntegrationCluster(t *testing.T) {
 	dir := privateTemp(t)
-	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
+	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, freezeLeader)
 	expectNothingLeft(t, dir)
 }
 
-func TestIntegrationDockerCluster(t *testing.T) {
-	exerciseCluster(t, dockerSpec(t, "rabbitmq"))
+func TestNightlyClusterOutlivesAllItsNodes(t *testing.T) {
+	dir := privateTemp(t)
+	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, freezeLeader, killAll)
+	expectNothingLeft(t, dir)
+}
+
+func TestNightlyDockerCluster(t *testing.T) {
+	exerciseCluster(t, dockerSpec(t, "rabbitmq"), freezeLeader, killAll)
 	expectNoContainers(t, os.Getpid())
 }
 
-// exerciseCluster freezes the leader of three nodes, and then kills them all.
-func exerciseCluster(t *testing.T, spec servers.Spec) {
+// exerciseCluster wants three nodes to keep a message through some ordeals.
+func exerciseCluster(t *testing.T, spec servers.Spec, ordeals ...func(*testing.T, servers.Cluster, []servers.Node)) {
 	ctx := t.Context()
 	spec.Nodes, spec.Queue = 3, adapters.Queue{Name: "lifecycle", Type: "quorum"}
 	plan, err := servers.Choose(ctx, spec)
@@ -56,7 +62,16 @@ func exerciseCluster(t *testing.T, spec servers.Spec) {
 	q := newQueue(t, "rabbitmq", nodes[0].Endpoint())
 	must(t, cluster.AwaitWhole(ctx))
 	must(t, q.send(ctx, "kept"))
+	for _, ordeal := range ordeals {
+		ordeal(t, cluster, nodes)
+		must(t, cluster.AwaitWhole(ctx))
+	}
+	q.at = nodes[2].Endpoint()
+	q.expect(t, "kept")
+}
 
+func freezeLeader(t *testing.T, cluster servers.Cluster, nodes []servers.Node) {
+	ctx := t.Context()
 	old, err := cluster.Leader(ctx)
 	must(t, err)
 	leader := nodes[slices.Index(servers.NodeNames(3), old)].(servers.Process)
@@ -71,18 +86,16 @@ func exerciseCluster(t *testing.T, spec servers.Spec) {
 		t.Errorf("with %s frozen, AwaitWhole returned %v", old, err)
 	}
 	must(t, leader.Resume(ctx))
-	must(t, cluster.AwaitWhole(ctx))
+}
 
+func killAll(t *testing.T, _ servers.Cluster, nodes []servers.Node) {
 	for _, act := range []func(servers.Process, context.Context) error{servers.Process.Kill, servers.Process.Start} {
 		errs := make([]error, len(nodes))
 		var group sync.WaitGroup
 		for i, node := range nodes {
-			group.Go(func() { errs[i] = act(node.(servers.Process), ctx) })
+			group.Go(func() { errs[i] = act(node.(servers.Process), t.Context()) })
 		}
 		group.Wait()
 		must(t, errors.Join(errs...))
 	}
-	must(t, cluster.AwaitWhole(ctx))
-	q.at = nodes[2].Endpoint()
-	q.expect(t, "kept")
 }

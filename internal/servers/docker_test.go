@@ -43,31 +43,46 @@ func dockerSpec(t *testing.T, broker string) servers.Spec {
 }
 
 func TestDockerLifecycle(t *testing.T) {
-	for broker, port := range map[string]int{"rabbitmq": 5672, "sqs": 4566} {
-		t.Run(broker, func(t *testing.T) {
-			spec, logs := dockerSpec(t, broker), t.TempDir()
-			plan, server := startPlan(t, spec, logs)
-			if info := server.Info(); info.Name != spec.Image || info.Version == "unknown" || info.Runtime != "docker" {
-				t.Errorf("Info() = %v", info)
-			}
-			ids := containersOf(t, os.Getpid())
-			if len(ids) != 1 {
-				t.Fatalf("containers: %v", ids)
-			}
-			if got, want := fmt.Sprint(docker(t, "port", ids[0])), fmt.Sprintf("[%d/tcp -> %s]", port, server.Nodes()[0].Endpoint().Dial); got != want {
-				t.Errorf("publishes %s, want %s", got, want)
-			}
-			mounts := docker(t, "inspect", "--format", "{{range .Mounts}}{{println .Type .Name}}{{end}}", ids[0])
+	withContainer(t, "sqs", 4566, func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+}
 
-			exercise(t, broker, plan, server)
-			expectNoContainers(t, os.Getpid())
-			expectCleanLog(t, filepath.Join(logs, plan.Name+"-n1.log"), server)
-			for _, mount := range mounts {
-				if name, ok := strings.CutPrefix(mount, "volume "); !ok || len(docker(t, "volume", "ls", "--quiet", "--filter", "name="+name)) > 0 {
-					t.Errorf("%s is a folder of the host, or was left behind", mount)
-				}
-			}
-		})
+func TestDockerRabbitMQ(t *testing.T) {
+	withContainer(t, "rabbitmq", 5672, func(_ servers.Plan, server servers.Server) {
+		q := newQueue(t, "rabbitmq", server.Nodes()[0].Endpoint())
+		must(t, q.send(t.Context(), "hello"))
+		q.expect(t, "hello")
+	})
+}
+
+func TestNightlyDockerRabbitMQLifecycle(t *testing.T) {
+	withContainer(t, "rabbitmq", 5672, func(plan servers.Plan, server servers.Server) { exercise(t, "rabbitmq", plan, server) })
+}
+
+// withContainer checks that a broker's container publishes one port, and that it
+// leaves nothing behind after use.
+func withContainer(t *testing.T, broker string, port int, use func(servers.Plan, servers.Server)) {
+	spec, logs := dockerSpec(t, broker), t.TempDir()
+	plan, server := startPlan(t, spec, logs)
+	if info := server.Info(); info.Name != spec.Image || info.Version == "unknown" || info.Runtime != "docker" {
+		t.Errorf("Info() = %v", info)
+	}
+	ids := containersOf(t, os.Getpid())
+	if len(ids) != 1 {
+		t.Fatalf("containers: %v", ids)
+	}
+	if got, want := fmt.Sprint(docker(t, "port", ids[0])), fmt.Sprintf("[%d/tcp -> %s]", port, server.Nodes()[0].Endpoint().Dial); got != want {
+		t.Errorf("publishes %s, want %s", got, want)
+	}
+	mounts := docker(t, "inspect", "--format", "{{range .Mounts}}{{println .Type .Name}}{{end}}", ids[0])
+
+	use(plan, server)
+	must(t, server.Stop())
+	expectNoContainers(t, os.Getpid())
+	expectCleanLog(t, filepath.Join(logs, plan.Name+"-n1.log"), server)
+	for _, mount := range mounts {
+		if name, ok := strings.CutPrefix(mount, "volume "); !ok || len(docker(t, "volume", "ls", "--quiet", "--filter", "name="+name)) > 0 {
+			t.Errorf("%s is a folder of the host, or was left behind", mount)
+		}
 	}
 }
 

@@ -86,36 +86,50 @@ func expectNothingLeft(t *testing.T, dir string) {
 	}
 }
 
-func TestIntegrationNativeLifecycle(t *testing.T) {
-	for _, c := range []struct{ broker, name, title, version string }{
-		{"rabbitmq", "rabbitmq", "RabbitMQ", "4.2.5"},
-		{"sqs", "fauxqs", "fauxqs", "2.8.0"},
-		{"sqs", "moto", "moto", "5.1.22"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			const secret = "a-cloud-credential"
-			t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
-			logs, dir := t.TempDir(), privateTemp(t)
-			plan, server := startPlan(t, servers.Spec{Broker: c.broker, Runtime: servers.Native, Name: c.name}, logs)
-			if got, want := server.Info(), (history.Server{Name: c.title, Version: c.version, Runtime: "native"}); got != want {
-				t.Errorf("Info() = %v, want %v", got, want)
-			}
+func TestIntegrationNativeRabbitMQ(t *testing.T) {
+	withNative(t, "rabbitmq", "RabbitMQ", "4.2.5", func(plan servers.Plan, server servers.Server) {
+		expectUsableAsExternal(t, server)
+		exercise(t, "rabbitmq", plan, server)
+	})
+}
 
-			expectLoopbackListeners(t, processesIn(dir))
-			for _, proc := range processesIn(dir) {
-				if env, _ := os.ReadFile(proc + "/environ"); bytes.Contains(env, []byte(secret)) {
-					t.Errorf("%s was given our credentials", proc)
-				}
-				if name, _ := os.ReadFile(proc + "/comm"); string(name) == "epmd\n" {
-					t.Error("an epmd was started")
-				}
-			}
+func TestIntegrationNativeFauxqs(t *testing.T) {
+	withNative(t, "sqs", "fauxqs", "2.8.0", func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+}
 
-			exercise(t, c.broker, plan, server)
-			expectNothingLeft(t, dir)
-			expectCleanLog(t, filepath.Join(logs, c.name+"-n1.log"), server)
-		})
+func TestIntegrationNativeMoto(t *testing.T) {
+	withNative(t, "sqs", "moto", "5.1.22", func(_ servers.Plan, server servers.Server) { newQueue(t, "sqs", server.Nodes()[0].Endpoint()) })
+}
+
+func TestNightlyMotoLifecycle(t *testing.T) {
+	withNative(t, "sqs", "moto", "5.1.22", func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+}
+
+// withNative checks that an installed server starts in private, and that it
+// leaves nothing behind after use.
+func withNative(t *testing.T, broker, title, version string, use func(servers.Plan, servers.Server)) {
+	const secret = "a-cloud-credential"
+	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
+	logs, dir := t.TempDir(), privateTemp(t)
+	plan, server := startPlan(t, servers.Spec{Broker: broker, Runtime: servers.Native, Name: strings.ToLower(title)}, logs)
+	if got, want := server.Info(), (history.Server{Name: title, Version: version, Runtime: "native"}); got != want {
+		t.Errorf("Info() = %v, want %v", got, want)
 	}
+
+	expectLoopbackListeners(t, processesIn(dir))
+	for _, proc := range processesIn(dir) {
+		if env, _ := os.ReadFile(proc + "/environ"); bytes.Contains(env, []byte(secret)) {
+			t.Errorf("%s was given our credentials", proc)
+		}
+		if name, _ := os.ReadFile(proc + "/comm"); string(name) == "epmd\n" {
+			t.Error("an epmd was started")
+		}
+	}
+
+	use(plan, server)
+	must(t, server.Stop())
+	expectNothingLeft(t, dir)
+	expectCleanLog(t, filepath.Join(logs, plan.Name+"-n1.log"), server)
 }
 
 // expectCleanLog wants a log that has something in it, but not the password.
@@ -129,7 +143,7 @@ func expectCleanLog(t *testing.T, path string, server servers.Server) {
 	}
 }
 
-func TestIntegrationNativeServersStartSideBySide(t *testing.T) {
+func TestNightlyNativeServersStartSideBySide(t *testing.T) {
 	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	started, errs := make([]servers.Server, 2), make([]error, 2)
@@ -148,12 +162,13 @@ func TestIntegrationNativeServersStartSideBySide(t *testing.T) {
 	}
 }
 
-func TestIntegrationExternalRabbitMQ(t *testing.T) {
-	at := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}).Nodes()[0].Endpoint()
+func expectUsableAsExternal(t *testing.T, rabbit servers.Server) {
+	at := rabbit.Nodes()[0].Endpoint()
 	server := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Endpoint: at.URL.String()})
 	if got, want := server.Info(), (history.Server{Name: "RabbitMQ", Version: "4.2.5", Runtime: "external"}); got != want {
 		t.Errorf("Info() = %v, want %v", got, want)
 	}
+	must(t, server.Stop())
 
 	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Endpoint: "amqp://oncecheck:hunter2@" + at.Dial})
 	must(t, err)
