@@ -56,10 +56,11 @@ func (c *console) put(text string, live bool) {
 
 func (c *console) printf(format string, args ...any) { fmt.Fprintf(c, format, args...) }
 
-// width returns the terminal's width, or 0 where lines cannot be redrawn.
+// width returns the terminal's width, or 0 where lines are not to be redrawn.
+// Nothing is ever coloured, so NO_COLOR turns off the one escape code there is.
 func (c *console) width() int {
 	width, _, err := term.GetSize(int(c.words().Fd()))
-	if err != nil || os.Getenv("TERM") == "dumb" || os.Getenv("CI") != "" {
+	if err != nil || os.Getenv("TERM") == "dumb" || os.Getenv("CI") != "" || os.Getenv("NO_COLOR") != "" {
 		return 0
 	}
 	return width

@@ -11,10 +11,11 @@ import (
 
 func doctorCommand(out *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "doctor",
-		Short:   "Show which servers this machine can run, and how to get the others",
-		Example: "  checker doctor",
-		Args:    cobra.NoArgs,
+		Use:               "doctor",
+		Short:             "Show which servers this machine can run, and how to get the others",
+		Example:           "  checker doctor",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			survey := servers.Survey(cmd.Context())
 			return out.result(survey, func() {

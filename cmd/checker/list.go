@@ -22,10 +22,11 @@ func listCommand(out *console) *cobra.Command {
 		Description string            `json:"description"`
 	}
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List the bundled scenarios",
-		Example: "  checker list\n  checker list --json",
-		Args:    cobra.NoArgs,
+		Use:               "list",
+		Short:             "List the bundled scenarios",
+		Example:           "  checker list\n  checker list --json",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			var entries []entry
 			for _, name := range scenario.Names() {

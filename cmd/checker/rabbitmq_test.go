@@ -3,9 +3,6 @@
 package main
 
 import (
-	"bytes"
-	"os"
-	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -34,15 +31,4 @@ func TestInterruptStopsAPausedRabbitMQ(t *testing.T) {
 	if left := processesUsing(scratch); left > 0 {
 		t.Errorf("%d processes are left", left)
 	}
-}
-
-// processesUsing counts the processes whose environment names a folder.
-func processesUsing(dir string) (count int) {
-	files, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, file := range files {
-		if environment, _ := os.ReadFile(file); bytes.Contains(environment, []byte(dir)) {
-			count++
-		}
-	}
-	return count
 }

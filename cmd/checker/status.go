@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/scenario"
@@ -36,11 +37,15 @@ func statusOfVerdict(verdict checkers.Verdict) status {
 // usageError is a mistake in what the user typed or supplied.
 type usageError struct{ error }
 
+func (e usageError) Error() string { return withoutSecrets(e.error.Error()) }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func statusOfError(err error) status {
+	// Of two runs that find the same folder empty, one finds its first file taken.
+	taken := errors.Is(err, results.ErrFolderInUse) || errors.Is(err, fs.ErrExist)
 	if errors.As(err, new(usageError)) || errors.As(err, new(*scenario.Error)) ||
-		errors.As(err, new(*servers.SpecError)) || errors.Is(err, results.ErrFolderInUse) {
+		errors.As(err, new(*servers.SpecError)) || taken {
 		return badUsage
 	}
 	return inconclusive

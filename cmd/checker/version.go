@@ -12,10 +12,11 @@ import (
 
 func versionCommand(out *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version, and those of the file formats",
-		Example: "  checker version",
-		Args:    cobra.NoArgs,
+		Use:               "version",
+		Short:             "Print the version, and those of the file formats",
+		Example:           "  checker version",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			info := struct {
 				Version  string `json:"version"`
