@@ -251,11 +251,11 @@ var catalogue = []causeEntry{
 }
 
 // kindUnder returns the kind of the finding in a history with this header.
-func (entry causeEntry) kindUnder(head history.Header) Kind {
-	if entry.kind == Duplicated && len(head.Effects) > 0 && !entry.cause.ofEffects() {
+func (c Cause) kindUnder(head history.Header) Kind {
+	if c.Kind() == Duplicated && len(head.Effects) > 0 && !c.ofEffects() {
 		return Redelivered
 	}
-	return entry.kind
+	return c.Kind()
 }
 
 // rule decides whether a finding fails a run, and says why. It is the table
@@ -282,7 +282,7 @@ func (entry causeEntry) rule(guarantee history.Guarantee, head history.Header) (
 		if promise := brokenPromise(entry.cause, head.Contract); promise != "" {
 			return true, "Breaks the broker's promise " + promise
 		}
-		if entry.kindUnder(head) == Redelivered {
+		if entry.cause.kindUnder(head) == Redelivered {
 			return false, "Allowed, since the guarantee applies to effects"
 		}
 		if guarantee == history.AtLeastOnce {

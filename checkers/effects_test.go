@@ -82,6 +82,13 @@ func TestGuaranteesApplyToEffects(t *testing.T) {
 	}
 }
 
+func TestARedeliveryIsNoDuplicateInAFate(t *testing.T) {
+	t.Parallel()
+	if fates, err := checkers.Fates(parse(oneRow, refused+observed+rowOf2)); err != nil || len(fates) != 1 || fates[0].Word != "redelivered" {
+		t.Errorf("got %v, %v", fates, err)
+	}
+}
+
 func TestStoryOfACallThatWasNotRolledBack(t *testing.T) {
 	t.Parallel()
 	r := check(t, parse(rowAndCall, refused+observed+rowOf2+calls), "")

@@ -60,7 +60,7 @@ func (j *judge) fateOf(r ref) (word string, sent bool) {
 	var words []string
 	for cause, t := range j.tallies {
 		if t.count > 0 {
-			words = append(words, string(cause.Kind()))
+			words = append(words, string(cause.kindUnder(j.head)))
 		}
 	}
 	if j.missing.last > missing {

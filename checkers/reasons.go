@@ -27,7 +27,7 @@ func (j *judge) findings(src history.Source) ([]Finding, error) {
 			continue
 		}
 		f := Finding{
-			Kind: entry.kindUnder(j.head), Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
+			Kind: entry.cause.kindUnder(j.head), Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
 			Explanation: entry.explanation, Advice: entry.advice, Examples: []Story{},
 		}
 		f.Fails, f.Ruling = entry.rule(j.guarantee, j.head)

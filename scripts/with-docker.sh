@@ -119,6 +119,12 @@ if [[ -z ${ONCECHECK_TEST_IMAGE_RABBITMQ:-} ]]; then
 	fi
 fi
 
+if [[ -z ${ONCECHECK_TEST_IMAGE_POSTGRES:-} && ($(uname) != Linux || ! -d ${ONCECHECK_TOOLS:-$root/.tools}/postgresql) ]]; then
+	ONCECHECK_TEST_IMAGE_POSTGRES=$(grep -m1 -o 'postgres:[0-9][0-9.]*' "$root/internal/servers/postgres.go")
+	export ONCECHECK_TEST_IMAGE_POSTGRES
+	say "making the PostgreSQL image takes install-servers.sh on Linux; the tests will pull $ONCECHECK_TEST_IMAGE_POSTGRES"
+fi
+
 for recipe in "$root"/scripts/images/*.sh; do
 	name=$(basename "$recipe" .sh)
 	variable=ONCECHECK_TEST_IMAGE_$(tr 'a-z-' 'A-Z_' <<<"$name")

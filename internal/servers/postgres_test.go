@@ -13,9 +13,12 @@ import (
 	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
 )
 
-func TestPostgresKeepsWhatWasCommittedOrPrepared(t *testing.T) {
+func TestPostgres(t *testing.T)         { keepsWhatWasCommittedOrPrepared(t, servers.Native) }
+func TestPostgresInDocker(t *testing.T) { keepsWhatWasCommittedOrPrepared(t, servers.Docker) }
+
+func keepsWhatWasCommittedOrPrepared(t *testing.T, runtime servers.Runtime) {
 	t.Parallel()
-	node := serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: servers.Native}).Nodes()[0]
+	node := serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: runtime}).Nodes()[0]
 	life := node.(servers.Process)
 	must := func(err error) {
 		t.Helper()

@@ -1,5 +1,6 @@
 extends: postgres-two-phase
 description: The distributed transaction with an HTTP call inside it
+runtimes: [docker, native, external]
 duration: 2s
 effects: {databases: 1, http: true}
 nemesis:
