@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -95,12 +96,17 @@ func Compare(runs []ComparedRun) Comparison {
 	}
 	if slices.ContainsFunc(runs, func(run ComparedRun) bool { return run.Seed != runs[0].Seed }) {
 		c.Notes = append(c.Notes, "The seeds differ, so messages with the same id did not meet the same faults.")
+	} else if slices.ContainsFunc(slices.Collect(maps.Keys(differing)), timingKey.MatchString) {
+		c.Notes = append(c.Notes, "The load or the faults differ, so messages with the same id may not have met the same faults.")
 	}
 	if runs[0].Baseline {
 		c.holdToBaselines()
 	}
 	return c
 }
+
+// timingKey matches the settings that decide when a message is sent or a fault strikes.
+var timingKey = regexp.MustCompile(`^(duration|nemesis\..*|producers\.(count|rate|batch))$`)
 
 // differingKeys compares the runs whose settings are known.
 func differingKeys(runs []ComparedRun) map[string]bool {

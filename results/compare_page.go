@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
@@ -70,15 +71,13 @@ func (v comparisonView) Tone() string {
 
 // FateTone names the icon of a fate, or none for one that is no anomaly.
 func (v comparisonView) FateTone(run int, fate string) string {
-	if fate == checkers.DeliveredOnce || fate == checkers.NeverAccepted {
-		return ""
-	}
+	// The weightiest finding comes first.
 	for _, finding := range v.Sides[run].summary.Findings {
-		if string(finding.Kind) == fate {
+		if slices.Contains(strings.Split(fate, ", "), string(finding.Kind)) {
 			return toneOf(finding)
 		}
 	}
-	return v.Sides[run].Verdict.String()
+	return ""
 }
 
 // StoryCommand prints the story of a message that differs, in the last run.

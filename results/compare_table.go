@@ -100,14 +100,20 @@ func (c Comparison) causeRows() (rows []sideRow) {
 	slices.SortFunc(findings, func(a, b checkers.Finding) int {
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Cause, b.Cause))
 	})
-	for _, found := range slices.CompactFunc(findings, func(a, b checkers.Finding) bool { return a.Cause == b.Cause }) {
-		row := c.amounts(string(found.Kind), page.Number, func(s Side) int { return s.Causes[found.Cause] })
+	// One cause can be of two kinds, where only some of the runs have effects.
+	alike := func(a, b checkers.Finding) bool { return a.Kind == b.Kind && a.Cause == b.Cause }
+	for _, found := range slices.CompactFunc(findings, alike) {
+		own := func(s Side) checkers.Finding {
+			if i := slices.IndexFunc(s.summary.Findings, func(f checkers.Finding) bool { return alike(f, found) }); i >= 0 {
+				return s.summary.Findings[i]
+			}
+			return checkers.Finding{}
+		}
+		row := c.amounts(string(found.Kind), page.Number, func(s Side) int { return own(s).Count })
 		row.Note = string(found.Cause)
 		for i, side := range c.Sides {
-			for _, own := range side.summary.Findings {
-				if own.Cause == found.Cause {
-					row.Cells[i].Tone, row.Cells[i].New = toneOf(own), slices.Contains(side.NewKinds, own.Kind)
-				}
+			if f := own(side); f.Count > 0 {
+				row.Cells[i].Tone, row.Cells[i].New = toneOf(f), slices.Contains(side.NewKinds, f.Kind)
 			}
 		}
 		rows = append(rows, row)

@@ -87,7 +87,7 @@ func TestComparisonPageSays(t *testing.T) {
 	t.Parallel()
 	page := comparisonPageOf(t, comparisonOf(t, 1, passingTraffic, failingTraffic))
 	expectWords(t, page,
-		"Regression by at-least-once B has a worse verdict", "A made-up baseline fauxqs 1.2 (native), seed 7", "at-least-once kept broken",
+		"Regression held to at-least-once B has a worse verdict", "A made-up baseline fauxqs 1.2 (native), seed 7", "at-least-once kept broken",
 		"lost unexplained-loss 0 2 new", "duplicated producer-resend 4 4", "delivered 2,000 1,998", "Recovery after a fault faults measured 6 6",
 		"Settings that differ queue.lease 1s 11s Each bar", "delivered once lost 2 messages 700, 1400", "checker check run --message 700",
 	)

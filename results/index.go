@@ -45,49 +45,54 @@ type MergedSuite struct {
 type Night struct {
 	Date string `json:"date"`
 	Tally
-	cases []SuiteCase
+	MissingShards int `json:"missing_shards,omitempty"`
+	cases         []SuiteCase
 }
 
 // IndexOfShard is the index of one shard alone, which misses no other.
 func IndexOfShard(s Suite) Index {
+	tally := TallyOf(s.Cases)
 	index := Index{
-		Version: SuiteVersion, Night: s.Night, Notes: s.Notes, Cases: s.Cases, Nights: nightsOf([]Suite{s}, nil),
-		Suites: []MergedSuite{{ID: s.ID, Runtime: s.Runtime, Shards: s.Shard.Count, Tally: TallyOf(s.Cases)}},
+		Version: SuiteVersion, Night: s.Night, Tally: tally, Notes: s.Notes, Cases: s.Cases,
+		Suites: []MergedSuite{{ID: s.ID, Runtime: s.Runtime, Shards: s.Shard.Count, Tally: tally}},
 	}
 	if s.Shard.Count > 1 {
 		index.Notes = append(slices.Clip(s.Notes), fmt.Sprintf("This is shard %v alone; checker report merges it with the others.", s.Shard))
 	}
-	index.Tally = TallyOf(index.Cases)
 	return index
 }
 
 // Index merges the shards of a night, or of the latest if it is empty.
 func (st Stored) Index(night string) Index {
-	index := Index{
-		Version: SuiteVersion, Night: night, Gaps: slices.Clone(st.Unreadable), Nights: nightsOf(st.Suites, st.Runs),
-		Suites: []MergedSuite{}, Cases: []SuiteCase{}, Runs: append([]SuiteCase{}, st.Runs...),
-	}
-	slices.SortStableFunc(index.Runs, func(a, b SuiteCase) int { return b.Started.Compare(a.Started) })
-	if night == "" {
-		for _, s := range st.Suites {
-			index.Night = max(index.Night, s.Night)
-		}
-	}
-	plans := map[string][]Suite{}
+	byNight := map[string][]Suite{}
+	latest := ""
 	for _, s := range st.Suites {
-		if s.Night == index.Night {
-			plan := fmt.Sprint(s.Runtime, " ", s.ID, " ", s.Shard.Count)
-			plans[plan] = append(plans[plan], s)
-		}
+		byNight[s.Night], latest = append(byNight[s.Night], s), max(latest, s.Night)
 	}
-	for _, plan := range slices.Sorted(maps.Keys(plans)) {
-		index.merge(plans[plan])
+	index := mergeNight(byNight[cmp.Or(night, latest)])
+	index.Version, index.Night, index.Nights = SuiteVersion, cmp.Or(night, latest), nightsOf(byNight, st.Runs)
+	index.Runs = append([]SuiteCase{}, st.Runs...)
+	slices.SortStableFunc(index.Runs, func(a, b SuiteCase) int { return b.Started.Compare(a.Started) })
+	if len(index.Gaps) > 1 {
+		index.Notes = append(index.Notes, "Shards belong together only if they had the same scenarios, settings, seeds, runtime, night and release of Oncecheck.")
 	}
-	if night != "" && len(plans) == 0 {
+	if night != "" && len(index.Suites) == 0 {
 		index.Gaps = append(index.Gaps, "No suite of "+night+" was found.")
 	}
-	if len(slices.DeleteFunc(slices.Clone(index.Suites), func(s MergedSuite) bool { return len(s.Missing) == 0 })) > 1 {
-		index.Notes = append(index.Notes, "Shards belong together only if they had the same scenarios, settings, seeds, runtime, night and release of Oncecheck.")
+	index.Gaps = append(index.Gaps, st.Unreadable...)
+	return index
+}
+
+// mergeNight joins the shards of one night by their plans.
+func mergeNight(shards []Suite) Index {
+	plans := map[string][]Suite{}
+	for _, s := range shards {
+		plan := fmt.Sprint(s.Runtime, " ", s.ID, " ", s.Shard.Count)
+		plans[plan] = append(plans[plan], s)
+	}
+	index := Index{Suites: []MergedSuite{}, Cases: []SuiteCase{}}
+	for _, plan := range slices.Sorted(maps.Keys(plans)) {
+		index.merge(plans[plan])
 	}
 	index.Tally = TallyOf(index.Cases)
 	return index
@@ -132,19 +137,28 @@ func (x Index) Verdict() checkers.Verdict {
 	}
 }
 
-func nightsOf(suites []Suite, runs []SuiteCase) []Night {
-	byDate := map[string][]SuiteCase{}
-	for _, s := range suites {
-		byDate[s.Night] = append(byDate[s.Night], s.Cases...)
+func nightsOf(suites map[string][]Suite, runs []SuiteCase) []Night {
+	byDate := map[string]Night{}
+	for date, shards := range suites {
+		merged := mergeNight(shards)
+		night := Night{cases: merged.Cases}
+		for _, s := range merged.Suites {
+			night.MissingShards += len(s.Missing)
+		}
+		byDate[date] = night
 	}
 	for _, run := range runs {
 		if date := run.Started.UTC().Format(time.DateOnly); !run.Started.IsZero() {
-			byDate[date] = append(byDate[date], run)
+			night := byDate[date]
+			night.cases = append(night.cases, run)
+			byDate[date] = night
 		}
 	}
 	nights := []Night{}
 	for _, date := range slices.Sorted(maps.Keys(byDate)) {
-		nights = append(nights, Night{date, TallyOf(byDate[date]), byDate[date]})
+		night := byDate[date]
+		night.Date, night.Tally = date, TallyOf(night.cases)
+		nights = append(nights, night)
 	}
 	return nights
 }

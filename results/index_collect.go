@@ -67,20 +67,25 @@ func (c *collector) search(folder Folder) error {
 	has := func(file string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == file })
 	}
-	switch {
-	case has(SuiteFile):
+	if has(SuiteFile) {
 		c.note(c.addSuite(folder))
-	case has(SummaryFile):
-		c.note(c.addRun(folder))
-	default:
-		for _, entry := range entries {
-			if entry.IsDir() {
-				c.note(c.search(Folder(folder.Path(entry.Name()))))
-			}
+		return nil
+	}
+	if has(SummaryFile) {
+		if err := c.addRun(folder); !errors.Is(err, errHoldsRuns) {
+			c.note(err)
+			return nil
+		}
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			c.note(c.search(Folder(folder.Path(entry.Name()))))
 		}
 	}
 	return nil
 }
+
+var errHoldsRuns = errors.New("this is the summary of an experiment, whose runs are in the folders beside it")
 
 func (c *collector) note(err error) {
 	if err != nil {
@@ -101,10 +106,15 @@ func (c *collector) addRun(folder Folder) error {
 		Summary
 		// Faults hides the summary's own, which can be long and are not shown.
 		Faults json.RawMessage `json:"faults"`
-		Sweep  json.RawMessage `json:"sweep"`
+		// Only the test of a consumer has a Sweep, and only an experiment has Steps.
+		Sweep json.RawMessage `json:"sweep"`
+		Steps json.RawMessage `json:"steps"`
 	}
 	if err := folder.readJSON(SummaryFile, &s); err != nil {
 		return err
+	}
+	if s.Steps != nil {
+		return errHoldsRuns
 	}
 	if s.Version != SummaryVersion || len(s.Reasons) == 0 {
 		return errors.New(folder.Path(SummaryFile) + ": this is not a run's summary in a format that this release reads")

@@ -79,9 +79,6 @@ type runRow struct {
 	Link string
 }
 
-// ServerText names the run's server.
-func (r runRow) ServerText() string { return page.Clip(longestSentence, ServerText(r.Server)) }
-
 // Class is what a list is filtered by: the status in a suite, and else the verdict.
 func (r runRow) Class() string {
 	if r.Number == 0 {

@@ -118,6 +118,15 @@ func TestIndexPageSays(t *testing.T) {
 	)
 }
 
+func TestTrendShowsAnEarlierNightThatLackedAShard(t *testing.T) {
+	t.Parallel()
+	index := Stored{Suites: []Suite{madeUpShard("2027-01-01", Shard{1, 3}, Held), madeUpShard("2027-01-02", wholeSuite, Held)}}.Index("")
+	nights := trendsOf(index.Nights).Nights
+	if nights[0].Tone() != "inconclusive" || !strings.HasSuffix(nights[0].Title(), "Missing: 2 shards.") || nights[1].Tone() != "pass" {
+		t.Errorf("got %+v", nights)
+	}
+}
+
 func TestJUnitCountsNothingThatDidNotHoldAsGreen(t *testing.T) {
 	t.Parallel()
 	var got junit.Testsuites
@@ -211,6 +220,18 @@ func TestCollectNamesWhatItCannotRead(t *testing.T) {
 	if index := stored.Index(""); len(index.Runs) != 1 || len(index.Gaps) != 3 || index.Verdict() != checkers.Inconclusive {
 		t.Error(index.Text())
 	}
+}
+
+func TestCollectTellsAConsumersTestAndLooksInsideAnExperiment(t *testing.T) {
+	t.Parallel()
+	root := Folder(t.TempDir())
+	noError(t, root.Put(SummaryFile, []byte(`{"version": 1, "steps": []}`)))
+	run, err := NewFolder(root.Path("run"))
+	noError(t, err)
+	noError(t, run.Put(SummaryFile, []byte(`{"version": 1, "broker": "sqs", "guarantee": "exactly-once", "verdict": "fail", "reasons": ["Twice."], "sweep": {}}`)))
+	stored, err := Collect([]string{string(root)})
+	noError(t, err)
+	expectWords(t, indexPageOf(t, stored.Index("")), "1 stored run 0 passed, 1 failed", "sqs your consumer, on an unnamed server not judged not judged 0 of 1 run")
 }
 
 func TestSeedsInRanges(t *testing.T) {

@@ -40,6 +40,22 @@ func (n nightColumn) Day() string {
 	return date.Format("2 Jan")
 }
 
+// Tone is that of the gravest status, but never a pass with a shard missing.
+func (n nightColumn) Tone() string {
+	if n.MissingShards > 0 && n.Surprises == 0 {
+		return Undecided.Tone()
+	}
+	return n.Gravest().Tone()
+}
+
+// Title says the night in words.
+func (n nightColumn) Title() string {
+	if n.MissingShards > 0 {
+		return fmt.Sprintf("%s: %s Missing: %s.", n.Date, n.Sentence(), Plural(n.MissingShards, "shard"))
+	}
+	return n.Date + ": " + n.Sentence()
+}
+
 // Shares divides the stack among the statuses.
 func (n nightColumn) Shares() []chart.Share {
 	return chart.Shares([]string{"pass", "allowed", "inconclusive", "fail"}, []int{n.Held, n.NotRun, n.Undecided, n.Surprises})

@@ -145,20 +145,23 @@ type count struct {
 
 // Totals lists the counts that every run has, then any other kind of anomaly.
 func (r report) Totals() []count {
-	c := r.Counts
+	c, repeats := r.Counts, "extra deliveries"
+	if len(r.Effects) > 0 {
+		repeats = "repeated effects"
+	}
 	totals := []count{
 		{"attempted", "distinct messages", "", c.Attempted},
 		{"acknowledged", "sends that succeeded", "", c.Acknowledged},
 		{"delivered", page.Number(c.Recovered) + " never acknowledged", "", c.Delivered},
 		r.countOf(checkers.Lost, c.Lost, "proven to be gone"),
-		r.countOf(checkers.Duplicated, c.Duplicated, "extra deliveries"),
+		r.countOf(checkers.Duplicated, c.Duplicated, repeats),
 		r.countOf(checkers.Unexpected, c.Unexpected, "never sent"),
 		r.countOf(checkers.Undecided, c.Undecided, "missing, without proof"),
 	}
 	for _, kind := range checkers.Kinds() {
 		listed := slices.ContainsFunc(totals, func(c count) bool { return c.Name == string(kind) })
 		if n := r.Anomalies[kind]; n > 0 && !listed {
-			totals = append(totals, r.countOf(kind, n, ""))
+			totals = append(totals, r.countOf(kind, n, map[checkers.Kind]string{checkers.Redelivered: "extra deliveries"}[kind]))
 		}
 	}
 	return totals
