@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
@@ -32,6 +33,9 @@ a Jepsen queue history (.edn). What it reads is left as it is.`,
 					return usagef("--message prints a story and writes no report: leave out --out")
 				}
 				return tell(out, args[0], guarantee, message)
+			}
+			if source, isSweep := openSweep(args[0]); isSweep {
+				return checkVerification(out, source, args[0], guarantee, dir)
 			}
 			summary, err := runner.Judge(args[0], guarantee)
 			if err != nil {
@@ -64,10 +68,14 @@ func tell(out *console, path string, guarantee history.Guarantee, message string
 	if err != nil {
 		return usageError{err}
 	}
-	story, findings, err := checkers.Tell(source, checkers.Options{Guarantee: guarantee}, message)
+	tellOf := checkers.Tell
+	if source.Header().Sweep != nil {
+		tellOf = sweep.Tell
+	}
+	story, findings, err := tellOf(source, checkers.Options{Guarantee: guarantee}, message)
 	if errors.Is(err, checkers.ErrNoSuchMessage) {
 		// An imported string keeps its quotes, which a shell strips.
-		if quoted, with, again := checkers.Tell(source, checkers.Options{Guarantee: guarantee}, strconv.Quote(message)); again == nil {
+		if quoted, with, again := tellOf(source, checkers.Options{Guarantee: guarantee}, strconv.Quote(message)); again == nil {
 			story, findings, err = quoted, with, nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/suite"
+	"github.com/oncecheck/oncecheck/internal/verify"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -20,6 +21,7 @@ func replayCommand(out *console) *cobra.Command {
 		where     runner.Where
 		dir       string
 		times     int
+		options   verify.Options
 	)
 	cmd := &cobra.Command{
 		Use:   "replay RUN",
@@ -28,10 +30,22 @@ func replayCommand(out *console) *cobra.Command {
 new folder, and say whether it reproduced the stored verdict and the causes of
 its failure. The broker's own timing differs each time, so it may not.
 
-With --times, it counts the replays that do, and exits as a suite does.`,
-		Example: "  checker replay results/runs/RUN\n  checker replay results/runs/RUN --times 10",
+With --times, it counts the replays that do, and exits as a suite does.
+
+A run of checker verify starts its stored command again; --case picks cases.`,
+		Example: "  checker replay results/runs/RUN\n  checker replay results/runs/RUN --times 10\n  checker replay results/runs/RUN --case kill@before-ack",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if source, isSweep := openSweep(args[0]); isSweep {
+				if times != 1 {
+					return usagef("--times is for scenarios; a consumer's test is replayed once")
+				}
+				options.Where = where
+				return replayVerification(cmd.Context(), out, results.Folder(args[0]), source.Header(), guarantee, options, dir)
+			}
+			if len(options.Cases) > 0 || options.ExistingDatabase != "" || options.FailFast {
+				return usagef("--case, --fail-fast and --existing-database are for the runs of checker verify, and %s is none", args[0])
+			}
 			s, err := recall(args[0], &where)
 			if err != nil {
 				return err
@@ -60,6 +74,7 @@ With --times, it counts the replays that do, and exits as a suite does.`,
 		},
 	}
 	cmd.Flags().IntVar(&times, "times", 1, "how many replays to make")
+	addSweepOptions(cmd, &options)
 	addGuarantee(cmd, &guarantee)
 	addWhere(cmd, &where)
 	addOut(cmd, &dir)
@@ -69,6 +84,9 @@ With --times, it counts the replays that do, and exits as a suite does.`,
 
 // recall reads a stored run, and takes its runtime unless the user chose one.
 func recall(dir string, where *runner.Where) (scenario.Scenario, error) {
+	if _, isSweep := openSweep(dir); isSweep {
+		return scenario.Scenario{}, usagef("%s is a run of checker verify, whose cases have one fault each: repeat one with checker replay --case", dir)
+	}
 	s, runtime, err := runner.Recall(results.Folder(dir))
 	if err != nil {
 		return s, usageError{err}

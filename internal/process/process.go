@@ -12,9 +12,9 @@ type Command struct {
 	// Env is the program's whole environment.
 	Env []string
 	Dir string
-	// Output takes both standard output and standard error. Give it a real file:
-	// Wait would otherwise last as long as any descendant keeps the pipe open.
-	Output *os.File
+	// Output takes standard output, and standard error unless Errors is set. With
+	// other writers, Wait would last as long as any descendant keeps them open.
+	Output, Errors *os.File
 	// User, if set, is who the program runs as. Only root can set it.
 	User *User
 }

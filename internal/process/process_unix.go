@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os/exec"
@@ -52,7 +53,7 @@ func (c Command) shell(script string, args ...string) (*exec.Cmd, io.WriteCloser
 	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "oncecheck"}, args...)...)
 	cmd.Env, cmd.Dir = c.Env, c.Dir
 	if c.Output != nil {
-		cmd.Stdout, cmd.Stderr = c.Output, c.Output
+		cmd.Stdout, cmd.Stderr = c.Output, cmp.Or(c.Errors, c.Output)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if c.User != nil {

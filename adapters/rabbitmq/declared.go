@@ -1,0 +1,4 @@
+package rabbitmq
+
+// DeclaredType implements [adapters.Declared].
+func (Adapter) DeclaredType() string { return Classic }

@@ -1,0 +1,186 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
+)
+
+const (
+	// windUp lets what the consumer wrote before a step arrive before it is killed.
+	windUp = 50 * time.Millisecond
+	// handlerTime lets a signal's handler act before the held step goes on.
+	handlerTime = 200 * time.Millisecond
+)
+
+// inject records a fault around the call that makes it and heals it.
+func (s *stage) inject(kind string, victim *instance, detail string, do func() (hit bool, err error)) error {
+	fault := history.Fault{ID: int(s.lastFault.Add(1)), Kind: kind, Detail: s.secrets.hide(detail)}
+	e := history.Event{Op: history.Inject, Phase: history.Start, Fault: new(fault)}
+	if victim != nil {
+		e.Client, fault.Clients, e.Fault.Clients = victim.Name, []string{victim.Name}, []string{victim.Name}
+	}
+	s.record(e)
+	hit, err := do()
+	if e.Phase, e.Fault = history.OK, &fault; err != nil {
+		e.Phase = history.Fail
+	}
+	if hit {
+		fault.Hits = 1
+	}
+	s.record(e)
+	return err
+}
+
+// ambush waits for a trap to catch a crossing, which the caller must release. It
+// returns nil once the consumer has done its work without one.
+func (s *stage) ambush(ctx context.Context, t *trap) (*crossing, error) {
+	const tick = 250 * time.Millisecond
+	waiting, done := s.stopwatch(), s.stopwatch()
+	for waiting.read() < s.patience() && done.read() < max(time.Second, 3*s.profile.latency) {
+		select {
+		case c := <-t.caught:
+			return c, nil
+		case <-time.After(tick):
+		case <-ctx.Done():
+		}
+		left, err := s.unfinished(ctx)
+		if err != nil {
+			if c := s.withdraw(t); c != nil {
+				close(c.released)
+			}
+			return nil, err
+		}
+		if left > 0 {
+			done.reset()
+		}
+	}
+	return s.withdraw(t), nil
+}
+
+// strike applies a fault to a crossing that is held, and returns once it is healed.
+func (s *stage) strike(ctx context.Context, b blow, c *crossing) error {
+	release := sync.OnceFunc(func() { close(c.released) })
+	defer release()
+	drop := func() {
+		if !b.at.unanswered {
+			c.stopped = true
+			c.cut()
+		}
+	}
+	wait := func() {
+		if !b.at.unanswered {
+			time.Sleep(windUp)
+		}
+	}
+	victim := c.by
+	inject := func(what string, do func() (bool, error)) error {
+		return s.inject(b.fault, victim, fmt.Sprintf(what, victim.Name)+" "+b.at.String(), do)
+	}
+	switch b.fault {
+	case sweep.Kill:
+		return inject("%s was killed", func() (bool, error) {
+			wait()
+			victim.Kill()
+			drop()
+			return true, nil
+		})
+	case sweep.KillChild:
+		return inject("the child processes of %s were killed", func() (bool, error) {
+			wait()
+			hit := victim.KillChildren() > 0
+			// A connection to the broker may be the parent's, which is spared.
+			if hit && c.via != viaBroker {
+				drop()
+			}
+			return hit, nil
+		})
+	case sweep.Terminate:
+		return inject("%s got SIGTERM", func() (bool, error) {
+			await := victim.Terminate()
+			time.Sleep(handlerTime)
+			release()
+			if !await(ctx, s.Sweep.Grace) && ctx.Err() == nil {
+				s.note(fmt.Sprintf("The consumer did not always end within %v of SIGTERM (sweep.grace), and was then killed.", s.Sweep.Grace))
+			}
+			return true, nil
+		})
+	case sweep.Cut:
+		return inject("the connection of %s was cut", func() (bool, error) {
+			drop()
+			return true, nil
+		})
+	case sweep.Fail:
+		return inject("%s got an error", func() (bool, error) {
+			c.stopped = c.tamper(wire.ServerError)
+			return c.stopped, nil
+		})
+	default:
+		return inject("%s stalled", func() (bool, error) { return s.stall(ctx, victim, release) })
+	}
+}
+
+// stall freezes an instance until another has been given its message and has got
+// as far with it as it can. It reports whether there was another to do so.
+func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hit bool, err error) {
+	thaw := victim.Freeze()
+	// A broker without timed leases gives up on a silent connection instead.
+	reset := func() {}
+	if s.queue.Lease == 0 {
+		reset = s.network.Orphan(victim.brokerLink())
+	}
+	if len(s.instances) == 1 {
+		_, err = s.addInstance(ctx)
+	}
+	if err == nil {
+		hit, err = s.awaitTakeOver(ctx, victim)
+	}
+	thaw()
+	release()
+	time.Sleep(handlerTime)
+	reset()
+	return hit, err
+}
+
+func (s *stage) awaitTakeOver(ctx context.Context, victim *instance) (rivalled bool, err error) {
+	others := slices.DeleteFunc(slices.Clone(s.instances), func(i *instance) bool { return i == victim })
+	count := func(what string) (n int) {
+		for _, i := range others {
+			n += s.tally[tallyKey{i, what}]
+		}
+		return n
+	}
+	taken := func() bool {
+		return !s.profile.seesDeliveries && count(delivery) > 0 || slices.ContainsFunc(s.messages, func(m *message) bool {
+			held := slices.Index(m.holders, victim)
+			return held >= 0 && m.holders[len(m.holders)-1] != victim || held < 0 && s.trace != nil && m.role == "" && len(m.holders) > 0
+		})
+	}
+	acks := look(s, func() int { return count(ack) })
+	starting, waiting, working, empty := s.stopwatch(), s.stopwatch(), s.stopwatch(), s.stopwatch()
+	err = s.poll(ctx, func() (bool, error) {
+		if rivalled = slices.ContainsFunc(others, func(i *instance) bool { return i.reached.Load() }); !rivalled {
+			waiting.reset()
+			empty.reset()
+			return starting.read() > s.Sweep.Start || len(others[0].Exits()) >= 4, nil
+		}
+		if look(s, taken) {
+			// The other may be waiting for a lock that the victim holds.
+			return look(s, func() int { return count(ack) }) > acks || working.read() > max(time.Second, 3*s.profile.latency), nil
+		}
+		working.reset()
+		left, err := s.unfinished(ctx)
+		if left > 0 {
+			empty.reset()
+		}
+		// The victim's own polls and credit can take the message a few more times.
+		return empty.read() > time.Second || waiting.read() > 4*s.lease()+2*time.Second, err
+	})
+	return rivalled, err
+}

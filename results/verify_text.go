@@ -1,0 +1,83 @@
+package results
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/results/internal/page"
+)
+
+// Text tells the test of a consumer in plain words, with the verdict last, where
+// a terminal leaves it in view.
+func (v Verification) Text() string {
+	var t text
+	g := gridOf(v.Sweep.Cases)
+	t.grid(g)
+	for _, finding := range v.Findings {
+		cases := v.Sweep.With(finding.Cause)
+		first, _ := cases[0].Anomaly(finding.Cause)
+		t.line(0, "%d %s in %s (%s). %s.", finding.Count, finding.Kind, Plural(len(cases), "case"), finding.Cause, finding.Ruling)
+		t.line(2, "%s", finding.Explanation)
+		t.line(2, "Story:   %s", first.Story.Summary)
+		t.line(2, "Fix:     %s", finding.Advice)
+		t.line(2, "Repeat:  %s", v.Repeat(cases[0]))
+		t.line(0, "")
+	}
+	t.list("Bounds of this test:", v.Sweep.Bounds)
+	t.list("The last lines that it printed:", v.Output)
+	for _, note := range v.Notes {
+		t.line(0, "Note: %s", note)
+	}
+	t.line(0, "%s (%s)", strings.ToUpper(v.Verdict.String()), v.Guarantee)
+	for _, reason := range v.Reasons {
+		t.line(2, "%s", reason)
+	}
+	return t.String()
+}
+
+func (t *text) list(title string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	t.line(0, "%s", title)
+	for _, line := range lines {
+		t.line(2, "%s", line)
+	}
+	t.line(0, "")
+}
+
+func (t *text) grid(g grid) {
+	const widestStep = 48
+	cell := func(c *sweep.Case) string {
+		switch {
+		case c == nil:
+			return "-"
+		case c.Outcome == sweep.Failed:
+			return strings.ToUpper(Printable(OutcomeInWords(*c)))
+		}
+		return OutcomeInWords(*c)
+	}
+	table := tabwriter.NewWriter(t, 0, 0, 2, ' ', 0)
+	if len(g.Rows) > 0 {
+		fmt.Fprint(table, "Step")
+		for _, fault := range g.Faults {
+			fmt.Fprint(table, "\t", Printable(fault))
+		}
+		for _, row := range g.Rows {
+			fmt.Fprint(table, "\n", Printable(page.Clip(widestStep, row.Step)))
+			for _, c := range row.Cells {
+				fmt.Fprint(table, "\t", cell(c))
+			}
+		}
+		fmt.Fprint(table, "\n\n")
+	}
+	for _, c := range g.Others {
+		fmt.Fprintf(table, "%s\t%s\n", Printable(c.Name), cell(&c))
+	}
+	_ = table.Flush() // It writes to memory.
+	if len(g.Others) > 0 {
+		t.line(0, "")
+	}
+}
