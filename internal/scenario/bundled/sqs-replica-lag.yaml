@@ -3,9 +3,9 @@ broker: sqs
 runtimes: [builtin]
 duration: 2s
 server:
-  replicas: {count: 4, lag: 10ms}
+  replicas: {count: 4, lag: 30ms}
 queue: {type: standard, lease: 2s}
-producers: {count: 2, rate: 40, timeout: 10s}
+producers: {count: 2, rate: 20, timeout: 10s}
 consumers: {count: 8, batch: 1, processing: 60ms, timeout: 10s}
 expect:
   verdict: pass
