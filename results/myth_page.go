@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/oncecheck/oncecheck/results/internal/chart"
@@ -12,6 +13,7 @@ import (
 
 var mythPage = page.New(templates, "templates/myth*.html", template.FuncMap{
 	"lasting": lasting, "plural": counted, "figure": chart.Figure, "draw": MythChart.draw, "tone": Agreement.tone,
+	"pairs": func(charts []MythChart) [][]MythChart { return slices.Collect(slices.Chunk(charts, 2)) },
 })
 
 // Save writes the summary and the report into the myth's folder.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/internal/handler"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -24,6 +25,13 @@ var errWrongRuntime = errors.New("choose another --runtime, or none")
 type lab struct {
 	Argument
 	step results.MythStep
+	// queue and databases, where they are set, serve all of the step's runs.
+	queue     servers.Server
+	databases []servers.Server
+	// started holds the servers to stop when the step ends.
+	started []servers.Server
+	// recovered holds what each of the step's runs found in doubt.
+	recovered []handler.Recovered
 }
 
 // trial is a bundled scenario with some of its settings changed. The run is
@@ -50,7 +58,7 @@ func (l *lab) run(ctx context.Context, abreast int, trials ...trial) ([]results.
 		if err != nil {
 			return nil, err
 		}
-		runs[i] = &runner.Run{Plan: plan}
+		runs[i] = &runner.Run{Plan: plan, Shared: l.queue, SharedDatabases: l.databases}
 	}
 
 	summaries, errs := make([]results.Summary, len(trials)), make([]error, len(trials))
@@ -67,6 +75,7 @@ func (l *lab) run(ctx context.Context, abreast int, trials ...trial) ([]results.
 	running.Wait()
 
 	for i, s := range summaries {
+		l.recovered = append(l.recovered, runs[i].Recovered())
 		if errs[i] == nil {
 			l.step.Runs = append(l.step.Runs, results.MythRun{
 				Label: trials[i].label, Scenario: s.Scenario, Server: results.ServerText(s.Server), Verdict: s.Verdict,

@@ -8,14 +8,20 @@ import (
 	"errors"
 	"time"
 
+	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/results"
 )
 
 // steps lists the argument in order, one step to a line.
 var steps = []step{
+	oneTransaction,
+	callInside,
+	growingPrice,
 	racingReplicas,
+	lateAcknowledger,
 	narrowerScope,
+	inboxHolds,
 }
 
 // step is a claim and the way to test it.
@@ -50,7 +56,7 @@ func (a Argument) measure(ctx context.Context, steps []step) (results.Myth, erro
 		if a.OnStep != nil {
 			a.OnStep(l.step)
 		}
-		l.conclude(s.measure(ctx, l))
+		l.conclude(errors.Join(s.measure(ctx, l), runner.StopAll(l.started)))
 		if a.OnOutcome != nil {
 			a.OnOutcome(l.step)
 		}
@@ -64,7 +70,7 @@ func (l *lab) conclude(err error) {
 	switch {
 	case err == nil:
 		l.step.Agreement = results.AgreementOf(l.step.Findings)
-	case errors.As(err, new(*servers.AbsentError)) || errors.Is(err, errWrongRuntime):
+	case lacksServer(err):
 		l.step.Agreement, l.step.Problem = results.LeftOut, err.Error()
 	default:
 		l.step.Agreement, l.step.Problem = results.NotMeasured, err.Error()

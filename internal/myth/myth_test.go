@@ -50,7 +50,7 @@ func TestArgument(t *testing.T) {
 		"a step is left out":    {t.Context(), []step{stepOf(1, sound, sound), needsServer}, checkers.Pass, "[agrees left out]", "cannot use the builtin runtime"},
 		"every step is":         {t.Context(), []step{needsServer}, checkers.Inconclusive, "[left out]", "Left out"},
 		"a run loses a message": {t.Context(), []step{stepOf(1, lossy)}, checkers.Fail, "[agrees]", "Surprise: expected no lost messages"},
-		"interrupted":           {interrupted, steps[:1], checkers.Inconclusive, "[not measured]", "context canceled"},
+		"interrupted":           {interrupted, []step{racingReplicas}, checkers.Inconclusive, "[not measured]", "context canceled"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -122,11 +122,7 @@ func TestFindingsFollowTheFigures(t *testing.T) {
 		l := new(lab)
 		judge(l)
 		l.conclude(nil)
-		got := ""
-		for _, f := range l.step.Findings {
-			got += map[bool]string{true: "+", false: "-"}[f.Agrees]
-		}
-		if got += " " + string(l.step.Agreement); got != want {
+		if got := marks(l) + " " + string(l.step.Agreement); got != want {
 			t.Errorf("got %q, want %q:\n%s", got, want, l.step.Text())
 		}
 	}

@@ -126,6 +126,14 @@ func (r *Run) tearDownEffects(ctx context.Context) {
 	}
 }
 
+// Recovered counts the transactions that a finished run found in doubt.
+func (r *Run) Recovered() handler.Recovered {
+	if r.effects.Handler == nil {
+		return handler.Recovered{}
+	}
+	return r.effects.Recovered()
+}
+
 // reportEffects adds to a summary what the history does not tell.
 func (r *Run) reportEffects(summary *results.Summary) {
 	e := &r.effects
@@ -139,7 +147,7 @@ func (r *Run) reportEffects(summary *results.Summary) {
 	if r.Effects.Commit != workloads.TwoPhase {
 		return
 	}
-	recovered := e.Recovered()
+	recovered := r.Recovered()
 	note := "No transaction was left in doubt."
 	if cmp.Or(recovered.Committed, recovered.RolledBack) > 0 {
 		note = fmt.Sprintf("Recovery found %s in doubt. By the coordinators' logs it committed %d and rolled back %d; %s lists them.",
