@@ -19,7 +19,9 @@ mirroring_rabbitmq=(rabbitmq-server=3.13.7)
 moto=(moto=5.1.22 flask flask-cors)
 postgresql=(postgresql=18.6)
 node=(nodejs=22)
-npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0)
+# For the examples, which run other people's consumer libraries.
+python=(celery=5.6.3 boto3)
+npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0 sqs-consumer@15.0.3 @aws-sdk/client-sqs@3.1193.0)
 
 tools=${ONCECHECK_TOOLS:-$(dirname "$0")/../.tools}
 mkdir -p "$tools/bin"
@@ -62,6 +64,7 @@ fi
 ensure rabbitmq conda_create "${rabbitmq[@]}"
 ensure moto conda_create "${moto[@]}"
 ensure postgresql conda_create "${postgresql[@]}"
+ensure python conda_create "${python[@]}"
 ensure nodejs conda_create "${node[@]}"
 ensure node npm_install "${npm_packages[@]}"
 
@@ -71,6 +74,7 @@ link node nodejs/bin/node
 link rabbitmq-server rabbitmq/bin/rabbitmq-server
 link moto_server moto/bin/moto_server
 link postgres postgresql/bin/postgres
+link celery python/bin/celery
 link fauxqs node/node_modules/.bin/fauxqs
 
 if [[ $* == --nightly ]]; then

@@ -12,6 +12,8 @@ import (
 // Stopped is the error of a case that was ended early because the sweep was.
 const Stopped = "the sweep was stopped"
 
+const cameBack = "a message came back to the queue just as the case ended"
+
 // judgement collects the anomalies of one case.
 type judgement struct {
 	*record
@@ -112,7 +114,7 @@ func (j *judgement) judgeFate(m *sent) {
 		j.flag(m, j.causeOfStuck(m), 1, "it was still in the queue when the time for it was over, and "+j.effectsInWords(m))
 		return
 	case m.left && (missing || len(ghosts)+len(zombies) > 0):
-		j.doubt = "a message came back to the queue just as the case ended"
+		j.doubt = cameBack
 		return
 	case missing && m.acknowledged:
 		j.flag(m, j.causeOfLoss(m), 1, "it is gone from the queue, and "+j.effectsInWords(m))
@@ -166,6 +168,8 @@ func (j *judgement) judgeTotal(name string, proven bool) {
 		j.flag(subject, j.causeOfRepeat(), total-len(j.messages), what)
 	case total < least && proven:
 		j.flag(subject, j.causeOfLoss(subject), least-total, what)
+	case total < len(j.messages) && slices.ContainsFunc(j.messages, func(m *sent) bool { return m.left && !m.overdue }):
+		j.doubt = cameBack
 	}
 }
 

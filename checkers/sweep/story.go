@@ -39,7 +39,9 @@ func (c *record) story(m *sent, ending string) checkers.Story {
 			deliveries++
 			if step.Text = "delivered"; deliveries > 1 {
 				step.Text = "delivered again"
-				plot = append(plot, "delivered again to "+e.Client)
+			}
+			if len(plot) > 0 || deliveries > 1 {
+				plot = append(plot, step.Text+" to "+e.Client)
 			}
 		case e.Op == history.Step:
 			step.Text = e.Label

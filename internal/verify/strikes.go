@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// windUp lets what the consumer wrote before a step arrive before it is killed.
-	windUp = 50 * time.Millisecond
+	// flightTime lets what the consumer wrote before a step arrive before it is killed.
+	flightTime = 50 * time.Millisecond
 	// handlerTime lets a signal's handler act before the held step goes on.
 	handlerTime = 200 * time.Millisecond
 )
@@ -74,11 +74,6 @@ func (s *stage) strike(ctx context.Context, b blow, c *crossing) error {
 			c.cut()
 		}
 	}
-	wait := func() {
-		if !b.at.unanswered {
-			time.Sleep(windUp)
-		}
-	}
 	victim := c.by
 	inject := func(what string, do func() (bool, error)) error {
 		return s.inject(b.fault, victim, fmt.Sprintf(what, victim.Name)+" "+b.at.String(), do)
@@ -86,14 +81,14 @@ func (s *stage) strike(ctx context.Context, b blow, c *crossing) error {
 	switch b.fault {
 	case sweep.Kill:
 		return inject("%s was killed", func() (bool, error) {
-			wait()
+			s.windUp(ctx, b.at)
 			victim.Kill()
 			drop()
 			return true, nil
 		})
 	case sweep.KillChild:
 		return inject("the child processes of %s were killed", func() (bool, error) {
-			wait()
+			s.windUp(ctx, b.at)
 			hit := victim.KillChildren() > 0
 			// A connection to the broker may be the parent's, which is spared.
 			if hit && c.via != viaBroker {
@@ -124,6 +119,25 @@ func (s *stage) strike(ctx context.Context, b blow, c *crossing) error {
 	default:
 		return inject("%s stalled", func() (bool, error) { return s.stall(ctx, victim, release) })
 	}
+}
+
+// windUp lets the consumer get as far as it can while a step is held.
+func (s *stage) windUp(ctx context.Context, at step) {
+	if at.unanswered {
+		return
+	}
+	// One that does not wait for an answer to its ack goes on to its effects.
+	steps := s.profile.steps
+	if i := slices.IndexFunc(steps, func(next step) bool { return next.unanswered && next.action == at.action }); i >= 0 && at.what == ack {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second+3*s.profile.latency)
+		defer cancel()
+		_ = s.poll(ctx, func() (bool, error) { // If it does wait after all, it is killed where it is.
+			return look(s, func() bool {
+				return s.trace == nil || !slices.ContainsFunc(steps[i:], func(next step) bool { return next.isEffect() && s.trace.count[next.action] < next.nth })
+			}), nil
+		})
+	}
+	time.Sleep(flightTime)
 }
 
 // stall freezes an instance until another has been given its message and has got
