@@ -33,15 +33,20 @@ func (c SuiteCase) Details() []string {
 		lines = append(lines, "Replay: "+c.Replay)
 	}
 	if c.Shrunk != nil {
-		lines = append(lines, c.Shrunk.Outcome)
-		if c.Shrunk.Command != "" {
-			lines = append(lines, "Run it: "+c.Shrunk.Command)
-		}
+		lines = append(lines, c.Shrunk.Lines()...)
 	}
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(Printable(line))
 	}
 	return lines
+}
+
+// Lines gives the outcome, and then the command if there is one.
+func (s Shrunk) Lines() []string {
+	if s.Command == "" {
+		return []string{Printable(s.Outcome)}
+	}
+	return []string{Printable(s.Outcome), "Run it: " + Printable(s.Command)}
 }
 
 // Text tells a case in plain words, for a terminal or a CI log.

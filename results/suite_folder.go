@@ -70,8 +70,8 @@ func (f Folder) ReadSuite() (s Suite, err error) {
 	}
 	for i := range s.Cases {
 		c := &s.Cases[i]
-		if c.Status.gravity() < 0 {
-			return s, fmt.Errorf("%s: case %d has the unknown status %q", f.Path(SuiteFile), c.Number, c.Status)
+		if c.Status.gravity() < 0 || c.Number < 1 {
+			return s, fmt.Errorf("%s: no case has the number %d and the status %q", f.Path(SuiteFile), c.Number, c.Status)
 		}
 		if c.Folder != "" {
 			c.place(Folder(f.Path(filepath.Base(string(c.Folder)))))

@@ -15,7 +15,7 @@ correct() {
 	total() { sed -n "s/^  \"$1\": \([0-9]*\),/\1/p" "$folder/suite.json"; }
 	passes=$((passes + $(total held)))
 	alarms=$((alarms + $(total surprises)))
-	undecided=$((undecided + $(total undecided)))
+	undecided=$((undecided + $(total undecided) + $(total not_run)))
 }
 
 correct simulator '*-chaos' --runtime builtin --seeds 40 --parallel 12

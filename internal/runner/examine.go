@@ -7,17 +7,30 @@ import (
 	"os"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/results"
 )
+
+// judgeAny is [Judge], but also for the history of a consumer's test.
+func judgeAny(path string, guarantee history.Guarantee) (results.Summary, error) {
+	source, err := Open(path)
+	if err != nil || source.Header().Sweep == nil {
+		return Judge(path, guarantee)
+	}
+	result, _, err := sweep.Check(source, guarantee)
+	summary := results.Summarise(source.Header(), result)
+	summary.Source = path
+	return summary, err
+}
 
 // JudgeByEach returns what a judged history comes to under every guarantee.
 func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 	verdicts := results.Verdicts{judged.Guarantee: judged.Verdict}
 	for _, guarantee := range history.Guarantees() {
 		if guarantee != judged.Guarantee {
-			other, err := Judge(judged.Source, guarantee)
+			other, err := judgeAny(judged.Source, guarantee)
 			if err != nil {
 				return verdicts, err
 			}
@@ -29,7 +42,7 @@ func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 
 // Examine is [Judge], with all else that a comparison needs of a run.
 func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun, err error) {
-	if run.Summary, err = Judge(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
+	if run.Summary, err = judgeAny(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
 		return run, fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
 		return run, err
@@ -37,18 +50,17 @@ func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun,
 	if run.Verdicts, err = JudgeByEach(run.Summary); err != nil {
 		return run, err
 	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		run.Folder = results.Folder(path)
+	}
 	source, err := Open(path)
 	// The messages of a sweep belong to its cases, and have no like in another run.
 	if err != nil || source.Header().Sweep != nil {
 		return run, err
 	}
-	if run.Fates, err = checkers.Fates(source); err != nil {
+	if run.Fates, err = checkers.Fates(source); err != nil || run.Folder == "" {
 		return run, err
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return run, err
-	}
-	run.Folder = results.Folder(path)
 	if _, err := os.Stat(run.Folder.Path(results.ScenarioFile)); errors.Is(err, fs.ErrNotExist) {
 		return run, nil
 	}

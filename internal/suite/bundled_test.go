@@ -1,6 +1,7 @@
 package suite_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/oncecheck/oncecheck/internal/runner"
@@ -24,7 +25,7 @@ func expectAllHeld(t *testing.T, runtime servers.Runtime, parallel int, adjust f
 	}
 	record, err := suite.Suite{
 		Scenarios: kept, Where: runner.Where{Runtime: runtime}, Seeds: 1, Parallel: parallel,
-		Folder: results.Folder(t.ArtifactDir()), Report: func(text string) { t.Log(text) },
+		Folder: results.Folder(t.ArtifactDir()), Report: func(text string) { t.Log(strings.TrimSpace(text)) },
 	}.Run(t.Context())
 	must(t, err)
 	if record.Held == 0 || record.Held < len(kept) || len(record.Notes) > 0 {

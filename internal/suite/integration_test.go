@@ -20,7 +20,11 @@ func TestBundledScenariosOnNativeSQSServers(t *testing.T) {
 
 func TestBundledScenariosOnNativeRabbitMQ(t *testing.T) {
 	// The cluster scenarios take minutes, and run nightly.
-	expectAllHeld(t, servers.Native, 2, func(s *scenario.Scenario) bool { return s.Server.Nodes <= 1 }, "rabbitmq-*")
+	record := expectAllHeld(t, servers.Native, 3, func(s *scenario.Scenario) bool { return s.Server.Nodes <= 1 }, "rabbitmq-*")
+	// Only the scenarios that hit its process start a server of their own.
+	if shared, _ := filepath.Glob(filepath.Join(filepath.Dir(string(record.Cases[0].Folder)), "servers", "*")); len(shared) != 1 {
+		t.Errorf("the shared servers are %q, want one", shared)
+	}
 }
 
 // RabbitMQ sometimes leaves the old leader unable to deliver after the heal (see

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
@@ -75,7 +76,7 @@ func (e *execution) shrinkSurprises(ctx context.Context) {
 		if shrunk := e.shrink(ctx, shrinker, q); ctx.Err() == nil {
 			q.Shrunk = &shrunk
 			e.save(*q.SuiteCase)
-			e.report("%s", q.Text())
+			e.report("%s: %s\n", results.Printable(q.Name()), strings.Join(shrunk.Lines(), "\n  "))
 		}
 	}
 }
