@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 
 	"github.com/oncecheck/oncecheck/history"
@@ -127,14 +129,25 @@ func browseWithoutScripts(t *testing.T, b *tab) {
 }
 
 // BenchmarkOpeningAReport times Chromium until it has loaded and painted the
-// report of a million messages with 10,000 anomalies.
+// report of a million messages with 10,000 anomalies. The processor time of the
+// page's own thread is what a busy machine does not change.
 func BenchmarkOpeningAReport(b *testing.B) {
 	browser, page := newTab(b), reportOf(b, summaryOf(b, millionMessages))
 	browser.open("")
+	busy := 0.0
 	for b.Loop() {
-		browser.open(page)
-		if _, err := chromedp.Run(browser.ctx, chromedp.CaptureScreenshot()); err != nil {
-			b.Fatal(err)
+		tab := tabIn(browser.ctx, b)
+		call(tab, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+		tab.open(page)
+		_, err := chromedp.Run(tab.ctx, chromedp.CaptureScreenshot())
+		noError(b, err)
+		measured, err := chromedp.Call(tab.ctx, performance.GetMetrics, cdp.Empty{})
+		noError(b, err)
+		for _, metric := range measured.Metrics {
+			if metric.Name == "TaskDuration" {
+				busy += metric.Value
+			}
 		}
 	}
+	b.ReportMetric(1000*busy/float64(b.N), "thread-ms/op")
 }
