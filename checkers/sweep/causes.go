@@ -45,7 +45,7 @@ const (
 var catalogue = map[checkers.Cause]causeEntry{
 	CauseRepeatedUnprovoked: {checkers.Duplicated, Consumer,
 		"A message had more than one effect although no fault struck it.",
-		"Check that the observer shows one effect for each message, and that the message is acknowledged within its lease."},
+		"If it was delivered more than once, make the handler idempotent. If not, check that the observer shows one effect for each message."},
 	CauseRepeatedOnRedelivery: {checkers.Duplicated, Consumer,
 		"The work was interrupted after the effect, and was done again. A broker must redeliver what was not acknowledged.", useInbox},
 	CauseOverlap: {checkers.Duplicated, Consumer,
@@ -92,7 +92,7 @@ var catalogue = map[checkers.Cause]causeEntry{
 		"A sound message went to the dead-letter queue over a fault that passed.",
 		"Give a message back after a passing error, wait before the next try, and acknowledge a duplicate."},
 	CauseNoProgress: {checkers.Stuck, Consumer,
-		"The fault was over, but the consumer did not finish the messages in its queue.",
+		"Nothing was in the consumer's way any more, but it did not finish the messages in its queue.",
 		"Reconnect after a lost connection or else exit, put a timeout on every call, and settle every delivery, also after an error."},
 	CauseWithheld: {checkers.Stuck, Broker,
 		"The broker kept a message back while it delivered later ones.", blameBroker},

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -20,6 +21,8 @@ const (
 	// watchdogScript kills a process group when its input ends, as it does when
 	// we die, however we die. It lives outside that group, so a pause misses it.
 	watchdogScript = `read -r _; kill -s KILL -- "-$1"`
+	// leashScript does the same to the processes that have a variable, where /proc shows that.
+	leashScript = `read -r _; for p in $(grep -lszxF -e "$1" /proc/[0-9]*/environ); do p=${p#/proc/}; kill -s KILL "${p%/*}"; done`
 )
 
 // Start starts a program as the leader of a new group.
@@ -45,6 +48,16 @@ func Start(c Command) (*Group, error) {
 	}()
 	_, _ = io.WriteString(gate, "\n") // If nobody reads, the group has ended.
 	return g, nil
+}
+
+// Leash kills the processes that have a variable ("NAME=value") in their
+// environment, when pull is called or else when this process ends.
+func Leash(variable string) (pull func(), _ error) {
+	watchdog, leash, err := Command{Env: []string{"PATH=" + os.Getenv("PATH")}}.shell(leashScript, variable)
+	return func() {
+		leash.Close()
+		_ = watchdog.Wait() // It fails if a process had gone by itself.
+	}, err
 }
 
 // shell starts a script in a session of its own, out of reach of the

@@ -3,7 +3,9 @@ package subject
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,6 +47,8 @@ type Instance struct {
 // life is one run of an instance's program.
 type life struct {
 	*process.Group
+	// mark is in the environment of each of its processes.
+	mark      string
 	connected chan struct{}
 	connect   func()
 }
@@ -86,12 +90,14 @@ func (i *Instance) live(ctx context.Context) {
 	defer endTurn()
 	defer time.AfterFunc(longestStart, endTurn).Stop()
 
-	group, finish, err := i.Program.start(&i.Output, &i.Output)
+	program, mark := i.Program, "ONCECHECK_PROCESS="+rand.Text()
+	program.Env = append(slices.Clip(program.Env), mark)
+	group, finish, err := program.start(&i.Output, &i.Output)
 	if err != nil {
 		i.set(func() { i.queued, i.exits = false, append(i.exits, err.Error()) })
 		return
 	}
-	l := &life{Group: group, connected: make(chan struct{})}
+	l := &life{Group: group, mark: mark, connected: make(chan struct{})}
 	l.connect = sync.OnceFunc(func() {
 		close(l.connected)
 		endTurn()
@@ -101,8 +107,8 @@ func (i *Instance) live(ctx context.Context) {
 	select {
 	case <-group.Ended():
 	case <-ctx.Done():
-		l.kill()
 	}
+	l.kill()
 	how := group.Wait().String()
 	finish()
 	if ctx.Err() == nil {
@@ -165,19 +171,28 @@ func (i *Instance) Kill() {
 	}
 }
 
+func (l *life) signalAll(signal process.Signal) {
+	_ = l.Signal(signal) // Our own children cannot refuse it.
+	signalMarked(l.mark, signal)
+}
+
 func (l *life) kill() {
-	_ = l.Signal(process.Kill) // Our own children cannot refuse it.
+	l.signalAll(process.Kill)
 	l.Wait()
 }
 
 // Children returns the ids of the processes, other than the program itself, that
 // have started none of their own: a pool's workers, or what a wrapper runs.
-func (i *Instance) Children() []int {
+func (i *Instance) Children() (children []int) {
 	l := i.life()
 	if l == nil || closed(l.Ended()) {
 		return nil
 	}
-	return leaves(l.Leader)
+	f := readFamily()
+	for _, program := range f.programs(l.Leader) {
+		children = append(children, f.leaves(program)...)
+	}
+	return children
 }
 
 // KillChildren kills the [Instance.Children] and returns how many there were.
@@ -194,7 +209,9 @@ func (i *Instance) KillChildren() int {
 func (i *Instance) Terminate() (await func(ctx context.Context, grace time.Duration) (obeyed bool)) {
 	l := i.life()
 	if l != nil && !closed(l.Ended()) {
-		_ = process.Terminate.Send(l.Leader)
+		for _, program := range readFamily().programs(l.Leader) {
+			_ = process.Terminate.Send(program)
+		}
 	}
 	return func(ctx context.Context, grace time.Duration) bool {
 		if l == nil {
@@ -218,6 +235,6 @@ func (i *Instance) Freeze() (thaw func()) {
 	if l == nil {
 		return func() {}
 	}
-	_ = l.Signal(process.Freeze)
-	return func() { _ = l.Signal(process.Thaw) }
+	l.signalAll(process.Freeze)
+	return func() { l.signalAll(process.Thaw) }
 }

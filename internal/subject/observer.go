@@ -23,6 +23,8 @@ type Flusher interface {
 // Sighting is a row, a line or a body that may name messages.
 type Sighting struct {
 	Text string
+	// Path is that of a request to the sink.
+	Path string
 	// Key names what was made, where the observer can tell.
 	Key string
 	// Amount is a counter's or a sum's value. It is nil for a single effect.

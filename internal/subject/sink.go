@@ -17,12 +17,13 @@ const (
 var errSinkFull = errors.New("the consumer posted more than the sink keeps: 4 MiB at once, or 256 MiB in one case")
 
 // Sink is the HTTP service that a consumer has its effects on. Each request with
-// a body is one, unless it repeats an Idempotency-Key. Its zero value is ready.
+// a body is one, unless it repeats an Idempotency-Key on its path.
+// Its zero value is ready.
 type Sink struct {
 	mu      sync.Mutex
 	servers []*http.Server
 	posts   []Sighting
-	keys    map[string]bool
+	keys    map[[2]string]bool
 	held    int
 	failure error
 }
@@ -72,7 +73,7 @@ func (s *Sink) handle(w http.ResponseWriter, r *http.Request, tap func(*Call)) {
 		return
 	}
 	if len(body) > 0 {
-		s.apply(string(body), r.Header.Get("Idempotency-Key"))
+		s.apply(Sighting{Text: string(body), Path: r.URL.Path}, r.Header.Get("Idempotency-Key"))
 	}
 	if passes(true) {
 		w.Header().Set("Content-Type", "application/json")
@@ -80,20 +81,21 @@ func (s *Sink) handle(w http.ResponseWriter, r *http.Request, tap func(*Call)) {
 	}
 }
 
-func (s *Sink) apply(body, key string) {
+func (s *Sink) apply(post Sighting, key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.keys[key] {
+	scoped := [2]string{post.Path, key}
+	if s.keys[scoped] {
 		return
 	}
-	if s.held += len(body) + len(key) + 64; s.held > maxSinkHeld {
+	if s.held += len(post.Text) + len(post.Path) + len(key) + 64; s.held > maxSinkHeld {
 		s.failure = errSinkFull
 		return
 	}
 	if s.keys == nil {
-		s.keys = map[string]bool{}
+		s.keys = map[[2]string]bool{}
 	}
-	s.keys[key], s.posts = key != "", append(s.posts, Sighting{Text: body})
+	s.keys[scoped], s.posts = key != "", append(s.posts, post)
 }
 
 // Read implements [Observer].

@@ -102,6 +102,8 @@ func (s *stage) problemWith(ctx context.Context, o *observer) string {
 		return fmt.Sprintf("the total %q did not change", o.Name)
 	case len(r.events) > 0:
 		return fmt.Sprintf("the effect %q, which the first message had, did not happen for the next", o.Name)
+	case r.sightings > 0 && o.Path != "":
+		return fmt.Sprintf("no request that holds the message's id went to the path %s", o.Path)
 	case r.sightings > 0:
 		return fmt.Sprintf("the effect %q shows %d results, of which none holds the message's id", o.Name, r.sightings)
 	case o.HTTP:

@@ -14,12 +14,20 @@ import (
 
 const (
 	// groupSize is how many messages follow each other where order is promised.
-	groupSize = 3
-	batchSize = 8
+	groupSize   = 3
+	mostInBatch = 8
 	// chaosRate is the most messages a second in the chaos case.
 	chaosRate   = 40
 	chaosGroups = 4
 )
+
+// batchSize is as many messages as a slow consumer can work off within one lease.
+func (s *stage) batchSize() int {
+	if s.lease() == 0 {
+		return mostInBatch
+	}
+	return min(max(int(s.lease()/(2*s.profile.latency+1)), 2), mostInBatch)
+}
 
 func (s *stage) batch(size int) []*message {
 	batch := make([]*message, size)
@@ -46,7 +54,7 @@ func (s *stage) process(ctx context.Context) (*message, error) {
 }
 
 func (s *stage) playNoFault(ctx context.Context) error {
-	_, err := s.sendSubject(ctx, batchSize)
+	_, err := s.sendSubject(ctx, s.batchSize())
 	return err
 }
 
@@ -106,12 +114,12 @@ func (s *stage) playBlow(ctx context.Context, b blow) error {
 
 // playFailureInBatch fails the work on one message in the middle of several.
 func (s *stage) playFailureInBatch(ctx context.Context, first action) error {
-	c, err := s.catch(ctx, batchSize, func(c *crossing) bool { return c.action == first && c.nth > 1 })
+	c, err := s.catch(ctx, s.batchSize(), func(c *crossing) bool { return c.action == first && c.nth > 1 })
 	if c == nil {
 		return err
 	}
 	defer close(c.released)
-	return s.inject(sweep.PartialBatch, c.by, fmt.Sprintf("among %d messages, %s got an error %s", batchSize, c.by.Name, c.step), func() (bool, error) {
+	return s.inject(sweep.PartialBatch, c.by, fmt.Sprintf("among %d messages, %s got an error %s", s.batchSize(), c.by.Name, c.step), func() (bool, error) {
 		c.stopped = c.tamper(wire.ServerError)
 		return c.stopped, nil
 	})
@@ -120,7 +128,7 @@ func (s *stage) playFailureInBatch(ctx context.Context, first action) error {
 // playHalvedBatch has the broker refuse half of the consumer's first batch of acks
 // or publishes. A consumer that sends them one by one gives it nothing to strike.
 func (s *stage) playHalvedBatch(ctx context.Context) error {
-	c, err := s.catch(ctx, batchSize, func(c *crossing) bool {
+	c, err := s.catch(ctx, s.batchSize(), func(c *crossing) bool {
 		return c.via == viaBroker && c.what != delivery && !c.after && c.tamper(wire.PartialBatch)
 	})
 	if c == nil {
@@ -168,7 +176,7 @@ func (s *stage) playChaos(ctx context.Context) error {
 
 func (s *stage) sendLoad(ctx context.Context, stop <-chan struct{}) error {
 	random := rand.New(rand.NewPCG(*s.Seed, 1))
-	pace := time.NewTicker(max(time.Second/chaosRate, s.profile.latency/2))
+	pace := time.NewTicker(max(time.Second/chaosRate, s.profile.latency))
 	defer pace.Stop()
 	var sent []*message
 	for {

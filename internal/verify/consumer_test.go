@@ -30,6 +30,8 @@ type consumer []string
 
 func (c consumer) has(habit string) bool { return slices.Contains(c, habit) }
 
+var remembered = map[string]bool{}
+
 type received struct{ Body, ReceiptHandle string }
 
 func (c consumer) run() {
@@ -37,6 +39,16 @@ func (c consumer) run() {
 	case c.has("wrapper"):
 		child := exec.Command(os.Args[0], append([]string{"consume"}, c[1:]...)...)
 		log.Fatal(child.Run())
+	case c.has("own-group"):
+		child := exec.Command("setsid", append([]string{"--wait", os.Args[0], "consume"}, c[1:]...)...)
+		log.Fatal(child.Run())
+	case c.has("listens"):
+		stop := make(chan os.Signal, 1)
+		signal.Notify(stop, syscall.SIGTERM)
+		go func() {
+			<-stop
+			log.Fatal("heard SIGTERM")
+		}()
 	case c.has("deaf"):
 		signal.Ignore(syscall.SIGTERM)
 	case c.has("stray"):
@@ -82,7 +94,7 @@ func (c consumer) handleBatch(batch []received) {
 }
 
 func (c consumer) apply(body string) error {
-	var message struct{ ID string }
+	var message struct{ ID, Customer string }
 	_ = json.Unmarshal([]byte(body), &message)
 	if c.has("slow") {
 		time.Sleep(1500 * time.Millisecond)
@@ -101,6 +113,11 @@ func (c consumer) apply(body string) error {
 	case c.has("forward"):
 		c.sqs("SendMessage", map[string]any{"QueueUrl": os.Getenv("OUTPUT_QUEUE_URL"), "MessageBody": body}, new(any))
 		return nil
+	case c.has("memory"):
+		if remembered[message.ID] {
+			return nil
+		}
+		remembered[message.ID] = true
 	case c.has("anonymous"):
 		body = "a payment"
 	}
@@ -108,7 +125,16 @@ func (c consumer) apply(body string) error {
 	if c.has("key") {
 		header.Set("Idempotency-Key", message.ID)
 	}
-	return post(os.Getenv("EFFECT_URL"), header, []byte(body), new(any))
+	url := os.Getenv("EFFECT_URL")
+	if c.has("two-paths") {
+		if err := post(url+"/mail", header, []byte(body), new(any)); err != nil {
+			return err
+		}
+	}
+	if c.has("varying-path") {
+		url += "/" + message.Customer + "/" + os.Getenv("PASSED_TOKEN")
+	}
+	return post(url, header, []byte(body), new(any))
 }
 
 func (consumer) sqs(action string, request map[string]any, reply any) {

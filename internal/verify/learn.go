@@ -4,25 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
 // idleWatch is how long the consumer is watched for what it does unprompted.
 const idleWatch = 400 * time.Millisecond
-
-// profile is what the canaries showed of the consumer.
-type profile struct {
-	steps []step
-	// background names the actions that it takes with no message at hand.
-	background map[string]bool
-	// startUp is the time to its first delivery, and latency from a send to its end.
-	startUp, latency time.Duration
-	hasChildren      bool
-	seesDeliveries   bool
-	// unsettled says that it does not acknowledge, so no step can be learned.
-	unsettled bool
-}
 
 // learn proves the wiring and fills in the profile. It gives a consumer that is
 // slow a longer lease, unless the user has chosen one.
@@ -54,7 +40,8 @@ func (r *Run) watchCanaries(ctx context.Context, name string, mayLengthenLease b
 		return p, err
 	}
 	s.mayLengthenLease = false
-	p.startUp = look(s, func() time.Time { return s.firstDelivery }).Sub(began)
+	delivered := look(s, func() time.Time { return s.firstDelivery })
+	p.startUp, p.firstWork = delivered.Sub(began), time.Since(delivered)
 
 	// The first message has opened connections and prepared statements. What the
 	// next two have in common is what every message takes.
@@ -81,49 +68,30 @@ func (r *Run) watchCanaries(ctx context.Context, name string, mayLengthenLease b
 	if err := sleep(ctx, idleWatch); err != nil {
 		return p, err
 	}
-	p.background = map[string]bool{}
-	for _, idle := range s.unfollow() {
-		p.background[idle.what] = idle.isEffect()
-	}
-	p.steps = commonSteps(traces[0], traces[1], p.background)
+	p.learnSteps(traces[0], traces[1], s.unfollow())
 	p.hasChildren = len(s.instances[0].Children()) > 0
-	return p, s.checkAmounts(ctx)
+	return p, s.checkObservers(ctx)
 }
 
-// commonSteps returns the steps that two traces share. Of an action that repeats
-// in the background, one instance is enough.
-func commonSteps(first, second []step, background map[string]bool) (steps []step) {
-	for _, s := range first {
-		if !slices.Contains(second, s) || s.nth > 1 && (background[s.what] || s.what == delivery) {
-			continue
-		}
-		steps = append(steps, s)
-		answer := s.action
-		answer.after = true
-		if s.via == viaBroker && s.what != delivery && !slices.ContainsFunc(first, func(other step) bool { return other.action == answer }) {
-			s.unanswered = true
-			steps = append(steps, s)
-		}
-	}
-	return steps
-}
-
-// checkAmounts refuses a counter that does not count what the user says it does,
-// which every case would otherwise report as a duplicate.
-func (s *stage) checkAmounts(ctx context.Context) error {
+// checkObservers refuses an observer that does not count what the user means it
+// to, which every case would otherwise report as a duplicate.
+func (s *stage) checkObservers(ctx context.Context) error {
 	for _, o := range s.observers {
-		if !o.Total && o.Each == "" {
-			continue
-		}
 		r, err := s.read(ctx, o)
 		if err != nil {
 			return s.broken("There was no way to read " + err.Error() + ".")
 		}
-		count := 0
-		for _, e := range r.events {
-			count += e.Count
+		count, paths := 0, map[int64]string{}
+		for i, e := range r.events {
+			if count += e.Count; !o.HTTP {
+				continue
+			}
+			if first, posted := paths[e.Msg]; posted && first != r.paths[i] {
+				return s.broken(fmt.Sprintf(`With no fault, one message was posted to both %s and %s. List an http effect for each in a file, with its "path".`, first, r.paths[i]))
+			}
+			paths[e.Msg] = r.paths[i]
 		}
-		if count != len(s.messages) {
+		if (o.Total || o.Each != "") && count != len(s.messages) {
 			return s.broken(fmt.Sprintf(`With no fault, %d messages counted as %d on the effect %q. Set "each" to what one message adds.`, len(s.messages), count, o.Name))
 		}
 	}

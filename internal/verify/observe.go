@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"path"
 
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/subject"
@@ -23,6 +24,8 @@ type observer struct {
 // reading is what an observer saw, as the events that would record it.
 type reading struct {
 	events []history.Event
+	// paths holds the path of the request behind each, for an effect that is told by message.
+	paths []string
 	// sightings counts the rows, lines or bodies, whether or not they named a message.
 	sightings int
 }
@@ -114,19 +117,26 @@ func (s *stage) read(ctx context.Context, o *observer) (r reading, err error) {
 		return r, err
 	}
 	r.sightings = len(sightings)
-	repeats := map[history.Event]bool{}
+	keys := map[string]bool{}
 	for _, seen := range sightings {
-		for _, m := range look(s, func() []*message { return s.namedIn(seen.Text) }) {
-			e := history.Event{Op: history.Effect, Label: o.Name, Msg: m.number, Key: seen.Key}
-			if e.Count, err = o.count(seen.Amount); err == nil && o.Key != "" {
-				e.Key, err = subject.KeyOf(seen.Text, o.Key)
-			}
-			if err != nil {
-				return r, err
-			}
-			if e.Count > 0 && !repeats[e] {
-				r.events, repeats[e] = append(r.events, e), o.Key != ""
-			}
+		named := look(s, func() []*message { return s.namedIn(seen.Text) })
+		if onPath, _ := path.Match(o.Path, seen.Path); len(named) == 0 || o.Path != "" && !onPath {
+			continue
+		}
+		e := history.Event{Op: history.Effect, Label: o.Name, Key: seen.Key}
+		if e.Count, err = o.count(seen.Amount); err == nil && o.Key != "" {
+			e.Key, err = subject.KeyOf(seen.Text, o.Key)
+		}
+		if err != nil {
+			return r, err
+		}
+		if e.Count == 0 || keys[e.Key] {
+			continue
+		}
+		keys[e.Key] = o.Key != ""
+		for _, m := range named {
+			e.Msg = m.number
+			r.events, r.paths = append(r.events, e), append(r.paths, seen.Path)
 		}
 	}
 	return r, nil

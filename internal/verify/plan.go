@@ -94,7 +94,7 @@ func (r *Run) plan() (cases []plannedCase) {
 		}
 	}
 	for _, b := range r.blows() {
-		c := history.PlannedCase{Name: b.fault + "@" + names[b.at], Fault: b.fault, Step: r.secrets.hide(b.at.String())}
+		c := history.PlannedCase{Name: b.fault + "@" + names[b.at], Fault: b.fault, Step: b.at.String()}
 		c.Optional = b.fault == sweep.KillChild || b.fault == sweep.Fail
 		add(c, func(s *stage, ctx context.Context) error { return s.playBlow(ctx, b) })
 	}
@@ -158,6 +158,7 @@ func (r *Run) bounds(cases []plannedCase) (bounds []string) {
 		say(e.Total, "The effect %q is a total, in which a repeat and a loss within one case hide each other.", e.Name)
 		say(r.contract.Ordered && !e.Total && !r.observes(e).Ordered, "The order of the effect %q was not judged.", e.Name)
 	}
+	say(r.profile.irregular > 0, "No fault was aimed at %d round trips that one canary caused and the other did not.", r.profile.irregular)
 	say(len(r.profile.steps) > maxSteps, "Of %d steps, only the first and the last %d were tried.", len(r.profile.steps), maxSteps/2)
 	say(tries(sweep.HalfOpen) && !r.Sweep.Silent, "The half-open connection was reset in the end; sweep.silent leaves it to the consumer's own timeouts.")
 	say(true, "Apart from the chaos case, one fault struck at a time, on the path that a sound message takes.")

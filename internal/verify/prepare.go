@@ -73,6 +73,9 @@ func (r *Run) noteExistingDatabase(context.Context) error {
 		}
 		return nil
 	}
+	if len(r.Setup) > 0 {
+		return r.errorf("setup", "set-up commands are written for throw-away databases, and could wipe yours: leave them out to use --existing-database")
+	}
 	kind := sqlite
 	if strings.Contains(r.ExistingDatabase, "://") {
 		kind = postgres
@@ -125,6 +128,10 @@ func (r *Run) resolveQueue(key string, q Queue, name string) (adapters.Queue, hi
 }
 
 func (r *Run) chooseServer(ctx context.Context) (err error) {
+	if replicas := r.Server.Replicas; replicas != nil {
+		// Two idle instances race for a message only if a claim is slow.
+		replicas.Lag, r.Instances = cmp.Or(replicas.Lag, time.Second), max(r.Instances, 2)
+	}
 	spec := servers.Spec{
 		Broker: r.Broker, Runtime: cmp.Or(r.Runtime, servers.Auto), Endpoint: r.Endpoint,
 		Name: r.Server.Name, Image: r.Server.Image, Bugs: r.Server.Bugs, Replicas: r.Server.Replicas, Seed: *r.Seed,

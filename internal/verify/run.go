@@ -52,6 +52,7 @@ type Run struct {
 	server      servers.Server
 	newDatabase func(ctx context.Context, dir string) (subject.Database, error)
 	profile     profile
+	settings    []byte
 	header      history.Header
 	recorder    *history.Recorder
 
@@ -72,14 +73,6 @@ func (r *Run) Execute(ctx context.Context, folder results.Folder) (results.Verif
 	if err != nil {
 		return results.Verification{}, err
 	}
-	stored := r.withoutSecrets()
-	settings, err := scenario.Dump(stored)
-	if err == nil {
-		err = folder.Put(results.ScenarioFile, settings)
-	}
-	if err != nil {
-		return results.Verification{}, err
-	}
 	source, err := history.Open(folder.Path(results.HistoryFile))
 	if err != nil {
 		return results.Verification{}, err
@@ -94,7 +87,7 @@ func (r *Run) Execute(ctx context.Context, folder results.Folder) (results.Verif
 	if broken != nil {
 		v.Output = broken.Output
 	}
-	v.Folder, v.Settings, v.Notes, v.Command = folder, string(settings), r.Notes, stored.Command
+	v.Folder, v.Settings, v.Notes, v.Command = folder, string(r.settings), r.Notes, r.withoutSecrets().Command
 	v.ExistingDatabase = r.Database.Existing
 	return v, folder.SaveVerification(v)
 }
@@ -105,7 +98,11 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		return nil, err
 	}
 	defer r.fence.Close()
-	defer subject.KillStrays(r.id)
+	killStrays, err := subject.Leash(r.id)
+	if err != nil {
+		return nil, err
+	}
+	defer killStrays()
 	stop, err := r.startServers(ctx)
 	defer stop()
 	if err != nil {
@@ -118,6 +115,12 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		cases, err = choose(r.plan(), r.Cases)
 	}
 	if err != nil && broken == nil {
+		return nil, err
+	}
+	if r.settings, err = scenario.Dump(r.withoutSecrets()); err == nil {
+		err = r.folder.Put(results.ScenarioFile, r.settings)
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.header = r.describe(cases)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,13 +72,15 @@ func (s *secrets) addFrom(text string) {
 	}
 }
 
-func (s *secrets) hide(text string) string {
+func (s *secrets) hide(text string) string { return hidePatterns(s.hideKnown(text)) }
+
+func (s *secrets) hideKnown(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range s.values {
 		text = strings.ReplaceAll(text, value, hidden)
 	}
-	return hidePatterns(text)
+	return text
 }
 
 func hidePatterns(text string) string { return secretText.ReplaceAllString(text, "$1$4"+hidden+"$3") }
@@ -90,14 +93,12 @@ func isSecretHeader(name, value string) bool {
 	return secretName.MatchString(name) && !placeholder.MatchString(value)
 }
 
-// withoutSecrets returns the spec as it may be stored. A secret variable is left
-// for a replay to take from its own environment.
+// withoutSecrets returns the spec as it may be stored.
 func (s Spec) withoutSecrets() Spec {
-	s.Env, s.PassEnv, s.Message.Headers = maps.Clone(s.Env), slices.Clone(s.PassEnv), maps.Clone(s.Message.Headers)
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		if isSecret(name, s.Env[name]) {
-			delete(s.Env, name)
-			s.PassEnv = append(s.PassEnv, name)
+	s.Env, s.Message.Headers = maps.Clone(s.Env), maps.Clone(s.Message.Headers)
+	for name, value := range s.Env {
+		if isSecret(name, value) {
+			s.Env[name] = hidden
 		}
 	}
 	for name, value := range s.Message.Headers {
@@ -118,14 +119,35 @@ func (s Spec) withoutSecrets() Spec {
 	for i := range s.Effects {
 		s.Effects[i].Command = hidePatterns(s.Effects[i].Command)
 	}
+	if s.SecretsFrom = ""; holdsHidden(s) {
+		s.SecretsFrom = s.file
+	}
 	return s
 }
 
-// checkWhole refuses a stored spec from which a secret was taken.
-func (s *Spec) checkWhole() error {
-	text, err := scenario.Dump(s)
-	if err == nil && strings.Contains(string(text), hidden) {
+func holdsHidden(value any) bool {
+	text, _ := scenario.Dump(value) // These are plain values.
+	return strings.Contains(string(text), hidden)
+}
+
+// restoreSecrets takes what is hidden in a stored spec from the user's own file.
+func (s *Spec) restoreSecrets() error {
+	if original, err := Load(s.SecretsFrom); err == nil {
+		restore(&s.Command, original.Command)
+		restore(&s.Setup, original.Setup)
+		restore(&s.Effects, original.Effects)
+		restore(&s.Env, original.Env)
+		restore(&s.Message.Headers, original.Message.Headers)
+	}
+	if holdsHidden(s) {
 		return s.errorf("", "a secret was left out of this run's settings, where it says %s: run your own checker verify command again, with --case", hidden)
 	}
-	return err
+	return nil
+}
+
+// restore takes the original of a setting that has a secret hidden in it, if there is one.
+func restore[T any](stored *T, original T) {
+	if holdsHidden(*stored) && !reflect.ValueOf(original).IsZero() {
+		*stored = original
+	}
 }

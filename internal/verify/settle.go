@@ -72,7 +72,9 @@ func (s *stage) lease() time.Duration {
 }
 
 // patience is how long the consumer may go without progress.
-func (s *stage) patience() time.Duration { return s.Sweep.Patience + s.lease() + s.profile.startUp }
+func (s *stage) patience() time.Duration {
+	return s.Sweep.Patience + s.lease() + s.profile.startUp + s.profile.firstWork
+}
 
 func (s *stage) backlog(ctx context.Context) (adapters.Backlog, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -98,7 +100,7 @@ func (s *stage) unfinished(ctx context.Context) (int, error) {
 // left when the consumer had gone too long without progress.
 func (s *stage) awaitWork(ctx context.Context, andEffects bool) (overdue bool, err error) {
 	idle, empty := s.stopwatch(), s.stopwatch()
-	fewestLeft, fewestMissing := math.MaxInt, math.MaxInt
+	fewestLeft, fewestMissing, observed := math.MaxInt, math.MaxInt, time.Now()
 	err = s.poll(ctx, func() (bool, error) {
 		left, err := s.unfinished(ctx)
 		if err != nil {
@@ -108,18 +110,22 @@ func (s *stage) awaitWork(ctx context.Context, andEffects bool) (overdue bool, e
 			fewestLeft = left
 			idle.reset()
 		}
-		if overdue = left > 0; overdue {
-			empty.reset()
-			return idle.read() > s.patience(), nil
-		}
-		if !andEffects {
+		if overdue = left > 0; !overdue && !andEffects {
 			return true, nil
 		}
-		// The final reading reports an observer that keeps failing.
-		if _, missing, err := s.effectsSoFar(ctx); err == nil && missing < fewestMissing {
-			fewestMissing = missing
-			idle.reset()
+		// An effect is progress too, since a consumer may settle a whole batch at its
+		// end. The final reading reports an observer that keeps failing.
+		if !overdue || time.Since(observed) > time.Second {
+			observed = time.Now()
+			if _, missing, err := s.effectsSoFar(ctx); err == nil && missing < fewestMissing {
+				fewestMissing = missing
+				idle.reset()
+				empty.reset()
+			}
+		}
+		if overdue {
 			empty.reset()
+			return idle.read() > s.patience(), nil
 		}
 		return fewestMissing == 0 || s.gaveUp(empty.read()) || idle.read() > s.patience(), nil
 	})

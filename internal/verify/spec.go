@@ -4,6 +4,7 @@
 package verify
 
 import (
+	"cmp"
 	_ "embed" // For the starter.
 	"os"
 	"path/filepath"
@@ -50,6 +51,10 @@ type Spec struct {
 	// ExpectDeadLetters says that dead-lettered messages do not fail the run.
 	ExpectDeadLetters bool `yaml:"expect_dead_letters,omitempty"`
 
+	// SecretsFrom, in a stored spec, is the file that has what is hidden in it.
+	SecretsFrom string `yaml:"secrets_from,omitempty"`
+
+	file        string
 	source      scenario.Source
 	dirIsChosen bool
 }
@@ -110,6 +115,8 @@ type Effect struct {
 	Command string `yaml:"command,omitempty"`
 	Output  bool   `yaml:"output,omitempty"`
 
+	// Path is a pattern for the paths of the only requests that count.
+	Path string `yaml:"path,omitempty"`
 	// Each is what one message adds to a counter or a sum.
 	Each  string `yaml:"each,omitempty"`
 	Total bool   `yaml:"total,omitempty"`
@@ -159,6 +166,9 @@ func Load(file string) (Spec, error) {
 	s := Defaults()
 	var err error
 	if s.source, err = scenario.ReadInto(file, &s); err != nil {
+		return Spec{}, err
+	}
+	if s.file, err = filepath.Abs(cmp.Or(s.SecretsFrom, file)); err != nil {
 		return Spec{}, err
 	}
 	beside := func(path string) string {

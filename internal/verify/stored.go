@@ -21,5 +21,6 @@ func Recall(folder results.Folder) (Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	return spec, spec.checkWhole()
+	err = spec.restoreSecrets()
+	return spec, err
 }

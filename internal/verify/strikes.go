@@ -141,19 +141,20 @@ func (s *stage) windUp(ctx context.Context, at step) {
 }
 
 // stall freezes an instance until another has been given its message and has got
-// as far with it as it can. It reports whether there was another to do so.
+// as far with it as it can. It reports whether that came about.
 func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hit bool, err error) {
 	thaw := victim.Freeze()
-	// A broker without timed leases gives up on a silent connection instead.
 	reset := func() {}
+	orphan := sync.OnceFunc(func() { reset = s.network.Orphan(victim.brokerLink()) })
+	// A broker without timed leases gives up on a silent connection instead.
 	if s.queue.Lease == 0 {
-		reset = s.network.Orphan(victim.brokerLink())
+		orphan()
 	}
 	if len(s.instances) == 1 {
 		_, err = s.addInstance(ctx)
 	}
 	if err == nil {
-		hit, err = s.awaitTakeOver(ctx, victim)
+		hit, err = s.awaitTakeOver(ctx, victim, orphan)
 	}
 	thaw()
 	release()
@@ -162,39 +163,41 @@ func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hi
 	return hit, err
 }
 
-func (s *stage) awaitTakeOver(ctx context.Context, victim *instance) (rivalled bool, err error) {
-	others := slices.DeleteFunc(slices.Clone(s.instances), func(i *instance) bool { return i == victim })
+func (s *stage) awaitTakeOver(ctx context.Context, victim *instance, orphan func()) (hit bool, err error) {
+	rivals := slices.DeleteFunc(slices.Clone(s.instances), func(i *instance) bool { return i == victim })
 	count := func(what string) (n int) {
-		for _, i := range others {
+		for _, i := range rivals {
 			n += s.tally[tallyKey{i, what}]
 		}
 		return n
 	}
 	taken := func() bool {
 		return !s.profile.seesDeliveries && count(delivery) > 0 || slices.ContainsFunc(s.messages, func(m *message) bool {
-			held := slices.Index(m.holders, victim)
-			return held >= 0 && m.holders[len(m.holders)-1] != victim || held < 0 && s.trace != nil && m.role == "" && len(m.holders) > 0
+			// A delivery that is being held has not made the victim a holder.
+			concerned := slices.Contains(m.holders, victim) || s.trace != nil && m.role == ""
+			return concerned && len(m.holders) > 0 && m.holders[len(m.holders)-1] != victim
 		})
 	}
 	acks := look(s, func() int { return count(ack) })
-	starting, waiting, working, empty := s.stopwatch(), s.stopwatch(), s.stopwatch(), s.stopwatch()
+	waiting, working, empty := s.stopwatch(), s.stopwatch(), s.stopwatch()
 	err = s.poll(ctx, func() (bool, error) {
-		if rivalled = slices.ContainsFunc(others, func(i *instance) bool { return i.reached.Load() }); !rivalled {
-			waiting.reset()
-			empty.reset()
-			return starting.read() > s.Sweep.Start || len(others[0].Exits()) >= 4, nil
-		}
-		if look(s, taken) {
-			// The other may be waiting for a lock that the victim holds.
-			return look(s, func() int { return count(ack) }) > acks || working.read() > max(time.Second, 3*s.profile.latency), nil
+		if hit = look(s, taken); hit {
+			// The rival is cold, and may then wait for a lock that the victim holds.
+			enough := max(time.Second, 3*s.profile.latency) + 2*s.profile.firstWork
+			return look(s, func() int { return count(ack) }) > acks || working.read() > enough, nil
 		}
 		working.reset()
 		left, err := s.unfinished(ctx)
 		if left > 0 {
 			empty.reset()
 		}
-		// The victim's own polls and credit can take the message a few more times.
-		return empty.read() > time.Second || waiting.read() > 4*s.lease()+2*time.Second, err
+		// The victim's own polls and credit could take the message again and again.
+		if waiting.read() > 2*s.lease()+time.Second {
+			orphan()
+		}
+		// A message that has been acknowledged leaves nothing to take over.
+		hit = empty.read() > time.Second
+		return hit || waiting.read() > s.patience()+2*s.lease() || len(rivals[0].Exits()) >= 4 && !rivals[0].reached.Load(), err
 	})
-	return rivalled, err
+	return hit, err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -215,6 +216,7 @@ func (s *Spec) checkEffects() error {
 func (s *Spec) problemOf(e *Effect) (key, problem string) {
 	partner := s.effect(e.Announces)
 	hasBody := e.HTTP || e.Output
+	_, badPath := path.Match(e.Path, "")
 	if e.Each != "" {
 		if each, err := subject.ParseAmount(e.Each); err != nil || each.Sign() == 0 {
 			return "each", "must be a number other than zero: what one message adds"
@@ -225,6 +227,8 @@ func (s *Spec) problemOf(e *Effect) (key, problem string) {
 		return "name", "another effect has this name"
 	case e.SQL != "" && s.Database.Kind == "":
 		return "sql", `a query needs a database: add "database: {kind: postgres}" or "database: {kind: sqlite}"`
+	case e.Path != "" && (!e.HTTP || badPath != nil || e.Path[0] != '/'):
+		return "path", "only an http effect has one, such as /effects/charges or /customers/*/mail"
 	case e.Total && hasBody:
 		return "total", "only a query or a command can give a total"
 	case e.Each != "" && e.SQL == "" && !e.Total:

@@ -55,6 +55,11 @@ func TestHabitsAreFoundAndNamed(t *testing.T) {
 		"slow":            {"key slow", "", "twin", "pass"},
 		"fixed name":      {"key", "queue: {name: orders}\ninstances: 2", "twin", "pass"},
 		"silent for ever": {"key", "sweep: {silent: true, patience: 3s}", "half-open", "fail no-progress"},
+		"replicas":        {"", "server: {replicas: {count: 4}}\nqueue: {lease: 1m}\ninstances: 4", "none", "fail repeated-without-fault"},
+		"varying path":    {"key swallow varying-path", "", "fail@before-post", "fail failure-swallowed"},
+		"two paths":       {"key two-paths", "effects: [{http: true, path: /effects}, {http: true, path: /*/mail}]", "kill@before-ack", "pass"},
+		"own group":       {"own-group memory", "", "kill@before-ack", repeated},
+		"key by content":  {"forward", "effects: {output: true, key: customer}", "twin", "fail twin-dropped"},
 		"never acks":      {"key no-ack", "sweep: {patience: 3s}", "none", "fail no-progress"},
 	}, func(t *testing.T, r row) {
 		expect(t, execute(t, specFor(t, r.habits, r.file), onSimulator(r.cases)), r.want)
@@ -80,6 +85,7 @@ func TestABrokenLinkIsNamed(t *testing.T) {
 		"never connects": {"", "command: setsid sleep 600 & sleep 600\nsweep: {start: 1s}", "did not connect to the broker within 1s|QUEUE_URL"},
 		"other queue":    {"", "env: {QUEUE_URL: '${AWS_ENDPOINT_URL}/1/other'}", "connected to the broker, but ended (exit status 1) before it received"},
 		"no id":          {"anonymous stray", "sweep: {settle: 200ms}", "none holds the message's id|tried to reach payments.invalid"},
+		"two paths":      {"key two-paths", "", "posted to both /effects/mail and /effects"},
 		"no effect":      {"file", "sweep: {settle: 200ms}", "nothing was posted to EFFECT_URL"},
 		"bad query":      {"sqlite", balances + "effects: {sql: SELECT id FROM nowhere}\nsweep: {settle: 200ms}", "no such table: nowhere"},
 		"query writes":   {"sqlite", balances + "effects: {sql: DELETE FROM balances RETURNING id}\nsweep: {settle: 200ms}", "readonly"},
@@ -110,14 +116,31 @@ func TestAnUnrulyConsumerGetsAVerdict(t *testing.T) {
 	expectNoProcess(t, v)
 }
 
+func TestSIGTERMGetsPastAShell(t *testing.T) {
+	t.Parallel()
+	v := execute(t, specFor(t, "", "sweep: {grace: 1m}\ncommand: cd . && "+os.Args[0]+" consume listens key; exit 1"), onSimulator("sigterm@before-ack"))
+	expect(t, v, "pass")
+	if log, err := os.ReadFile(v.Folder.Path(filepath.Join(results.LogsDir, "sigterm-before-ack.log"))); !strings.Contains(string(log), "heard SIGTERM") {
+		t.Errorf("the consumer printed %q: %v", log, err)
+	}
+}
+
+func TestAReplayTakesSecretsFromTheUsersFile(t *testing.T) {
+	t.Setenv("API_KEY", "the-real-one")
+	v := execute(t, specFor(t, "key", "env: {API_KEY: a-dummy}"), onSimulator("twin"))
+	if spec, err := verify.Recall(v.Folder); err != nil || spec.Env["API_KEY"] != "a-dummy" || strings.Contains(v.Settings, "a-dummy") {
+		t.Errorf("got %v and %v from\n%s", spec.Env, err, v.Settings)
+	}
+}
+
 func TestTheEnvironmentIsCleanAndSecretsAreNotStored(t *testing.T) {
 	t.Setenv("AWS_SESSION_TOKEN", "of-the-real-account")
 	t.Setenv("PASSED_TOKEN", "passed-s3cret")
-	v := execute(t, specFor(t, "key --password flag-s3cret --url=amqp://u:url-s3cret@h", `
+	v := execute(t, specFor(t, "key varying-path --password flag-s3cret --url=amqp://u:url-s3cret@h", `
 pass_env: PASSED_TOKEN
 env: {API_KEY: written-s3cret, Orders: "${QUEUE_NAME}"}
 message: {headers: {Authorization: Bearer header-s3cret}}
-`), onSimulator("twin"))
+`), onSimulator("twin", "cut@before-post*"))
 	expect(t, v, "pass")
 	stored := v.Text()
 	err := filepath.WalkDir(string(v.Folder), func(path string, _ fs.DirEntry, err error) error {
@@ -154,6 +177,9 @@ func TestAnExistingDatabaseHasToBeNamedEachTime(t *testing.T) {
 	expect(t, v, "pass")
 	if !strings.Contains(v.Text(), "one after another") || !strings.Contains(v.Repeat(v.Sweep.Cases[0]), "--existing-database") {
 		t.Error(v.Text())
+	}
+	if _, err := try(t, specFor(t, "sqlite", "setup: rm $DATABASE_PATH"), options); err == nil || !strings.Contains(err.Error(), "could wipe yours") {
+		t.Errorf("set-up commands give %v", err)
 	}
 	spec, err := verify.Recall(v.Folder)
 	if err == nil {
