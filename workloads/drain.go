@@ -220,8 +220,12 @@ func (d *drain) roundTrip(ctx context.Context, conn *intake) error {
 
 // consume receives, processes and acknowledges one batch, and returns its size.
 func (d *drain) consume(ctx context.Context, conn *intake, from adapters.Source) (int, error) {
+	limit := d.queue.MaxBatch
+	if conn.session != nil {
+		limit = d.Consumers.Batch // Effects take time, and a full batch could outlast its lease.
+	}
 	batch, receiveErr := d.receive(ctx, from, longestPoll+d.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
-		return conn.Receive(ctx, d.queue.MaxBatch, poll)
+		return conn.Receive(ctx, limit, poll)
 	})
 	for _, h := range batch {
 		if h.msg != 0 && h.msg <= d.lastSent && !d.seen[h.msg] {

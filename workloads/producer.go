@@ -43,6 +43,10 @@ func newProducer(c *client, index int) *producer {
 
 func (p *producer) open(ctx context.Context) (_ io.Closer, err error) {
 	p.conn, err = p.Adapter.Producer(ctx, p.endpoint, p.Queue)
+	// The pace starts whether or not that worked, so an outage at the start shows as latency.
+	if p.began.IsZero() {
+		p.began = time.Now()
+	}
 	return p.conn, err
 }
 
@@ -80,9 +84,6 @@ func (p *producer) step(life context.Context) error {
 func (p *producer) nextBatch(life context.Context) error {
 	settings := p.Producers
 	if settings.Rate > 0 {
-		if p.began.IsZero() {
-			p.began = time.Now()
-		}
 		before := p.created*int64(settings.Count) + int64(p.index*settings.Batch)
 		p.due = p.began.Add(time.Duration(float64(before) / settings.Rate * float64(time.Second)))
 		if wait := time.Until(p.due); wait > 0 {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -230,5 +231,35 @@ func TestExtendingKeepsASlowMessageFromComingAgain(t *testing.T) {
 		if result := r.judge(nil); result.Verdict != checkers.Pass || (result.Counts.Duplicated == 0) != extend {
 			t.Errorf("extend %v: %v with %+v", extend, result.Verdict, result.Counts)
 		}
+	}
+}
+
+// outage is an adapter whose producers cannot connect until it is over.
+type outage struct {
+	adapters.Adapter
+	over *atomic.Bool
+}
+
+func (o outage) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+	if !o.over.Load() {
+		return nil, adapters.Definite(errors.New("refused"))
+	}
+	return o.Adapter.Producer(ctx, at, q)
+}
+
+func TestLatencyCountsFromWhenASendWasDue(t *testing.T) {
+	t.Parallel()
+	const stall, allDueWithin = time.Second, 100 * time.Millisecond
+	r := newRig(t, workloads.Consumers{})
+	r.Producers.Batch, r.Producers.Rate = 1, messages/allDueWithin.Seconds()
+	over := new(atomic.Bool)
+	r.Adapter = outage{r.Adapter, over}
+	r.Start(t.Context(), map[string]adapters.Endpoint{"p1": r.at, "p2": r.at})
+	time.Sleep(stall)
+	over.Store(true)
+	r.await(func(p workloads.Progress) bool { return p.Sent == messages })
+	r.Stop()
+	if latency := r.judge(nil).Latency; min(latency.Send.P50, latency.EndToEnd.P50) < stall-allDueWithin {
+		t.Errorf("a stall of %v is hidden: %+v", stall, latency)
 	}
 }

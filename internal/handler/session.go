@@ -28,7 +28,7 @@ type session struct {
 
 func (h *Handler) newSession(client string) (s *session, err error) {
 	s = &session{Handler: h, client: client, conns: make([]conn, len(h.databases))}
-	if h.Effects.Commit == workloads.TwoPhase {
+	if h.Commit == workloads.TwoPhase {
 		s.coordinator, err = pgqueue.NewCoordinator(filepath.Join(h.folder, client+".log"))
 	}
 	return s, err

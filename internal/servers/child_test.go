@@ -3,11 +3,12 @@
 package servers
 
 import (
-	"github.com/oncecheck/oncecheck/internal/process"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // install writes scripts, or links where the text begins with "->", below a
