@@ -23,6 +23,7 @@ func TestPagesInABrowser(t *testing.T) {
 	for name, browse := range map[string]func(*testing.T, *tab){
 		"every report": browseEveryReport, "markup stays text": browseMarkup, "foreign content is refused": browseForeignContent,
 		"zoom": browseZoom, "filters": browseFilters, "without scripts": browseWithoutScripts, "index": browseIndex, "comparison": browseComparison,
+		"verification": browseVerification,
 	} {
 		t.Run(name, func(t *testing.T) { browse(t, tabIn(browser.ctx, t)) })
 	}
