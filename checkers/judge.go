@@ -47,6 +47,7 @@ type tally struct {
 	count     int
 	perBucket []int
 	examples  []evidence
+	listed    []ref
 }
 
 // evidence points at the rows that show one anomaly.
@@ -82,6 +83,7 @@ func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
 // flag counts one anomaly, which the timeline shows at the given time.
 func (j *judge) flag(at time.Duration, ev evidence) {
 	t := j.count(ev.cause, at, 1)
+	t.list(ev)
 	if len(t.examples) == maxExamples || j.subject != 0 && ev.message != j.subject {
 		return
 	}

@@ -36,6 +36,7 @@ func (j *judge) findings(src history.Source) ([]Finding, error) {
 		}
 		findings = append(findings, f)
 	}
+	j.listMessages(findings)
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()),
 			cmp.Compare(slices.Index(Kinds(), a.Kind), slices.Index(Kinds(), b.Kind)),

@@ -106,6 +106,9 @@ type Finding struct {
 	Explanation string  `json:"explanation"`
 	Advice      string  `json:"advice"`
 	Examples    []Story `json:"examples"`
+	// Messages holds the ids of its first 20,000 messages, in order. It lacks
+	// those of which only the number is proven.
+	Messages []int64 `json:"-"`
 	// PerBucket counts it in each bucket of the result's timeline.
 	PerBucket []int `json:"-"`
 }

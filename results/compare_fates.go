@@ -67,13 +67,15 @@ func (f Fates) Sentence() string {
 }
 
 // Some lists the first few ids, and counts the rest.
-func (g FateGroup) Some(most int) string {
+func (g FateGroup) Some(most int) string { return someIDs(g.Messages, most) }
+
+func someIDs(messages []int64, most int) string {
 	var ids []string
-	for _, id := range g.Messages[:min(len(g.Messages), most)] {
+	for _, id := range messages[:min(len(messages), most)] {
 		ids = append(ids, strconv.FormatInt(id, 10))
 	}
 	list := strings.Join(ids, ", ")
-	if rest := len(g.Messages) - most; rest > 0 {
+	if rest := len(messages) - most; rest > 0 {
 		list += " and " + page.Number(rest) + " more"
 	}
 	return list

@@ -119,6 +119,11 @@ func browseFilters(t *testing.T, b *tab) {
 	b.wantShown(".story summary b", "Message 700", "Message 1400")
 	b.click(`a[href="#finding-2"]`)
 	b.wantShown("#finding-2 h3 code", "producer-resend")
+
+	// This message is none of the examples.
+	page = reportOf(t, summaryOf(t, traffic{messages: 2000, loseEvery: 100, resendEvery: 100}))
+	search("#findings", "1901")
+	b.wantShown(".finding h3 code, .story summary b", "producer-resend", "20 messages")
 }
 
 func browseWithoutScripts(t *testing.T, b *tab) {

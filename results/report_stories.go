@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
@@ -16,6 +17,8 @@ const (
 	// mostStepsDrawn is shared among the findings, and bounds the size of the
 	// report. Each finding draws its first example in any case.
 	mostStepsDrawn = 1200
+	// mostIDsListed is shared among the findings too.
+	mostIDsListed = 50_000
 	// mostOpen is how many findings show their first example unfolded.
 	mostOpen = 3
 )
@@ -26,6 +29,8 @@ type causeView struct {
 	Anchor, Tone string
 	Open         bool
 	Stories      []storyView
+	// IDs lists its messages for a search, if the examples are not all of them.
+	IDs string
 }
 
 type storyView struct {
@@ -42,6 +47,12 @@ func causesOf(findings []checkers.Finding, faults faultIndex) []causeView {
 	causes := make([]causeView, len(findings))
 	for i, finding := range findings {
 		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding), Open: i < mostOpen}
+		// Messages that go by labels would not be found by their ids.
+		if n := len(finding.Examples); 0 < n && n < len(finding.Messages) && slices.ContainsFunc(finding.Messages, func(id int64) bool {
+			return strconv.FormatInt(id, 10) == finding.Examples[0].Message
+		}) {
+			causes[i].IDs = someIDs(finding.Messages, mostIDsListed/len(findings))
+		}
 		room := mostStepsDrawn / len(findings)
 		for n, story := range finding.Examples {
 			view := storyView{Story: story}

@@ -128,6 +128,16 @@ func TestReportSays(t *testing.T) {
 	}
 }
 
+func TestReportListsEveryMessageOfAFinding(t *testing.T) {
+	t.Parallel()
+	s := summaryOf(t, traffic{messages: 80, loseEvery: 10, resendEvery: 40})
+	expectWords(t, reportOf(t, s), "8 messages by id; a search finds any of them 10, 20, 30, 40, 50, 60, 70, 80 A command")
+	s.Findings[0].Examples[0].Message = "a label"
+	if strings.Contains(reportOf(t, s), "by id") {
+		t.Error("the report lists ids that add nothing to the examples, or that the messages do not go by")
+	}
+}
+
 func TestReportKeepsMarkupAsText(t *testing.T) {
 	t.Parallel()
 	page := reportOf(t, markedUpSummary(t))

@@ -14,7 +14,7 @@ import (
 )
 
 // verifyPage borrows the verdict's card from the report of a run.
-var verifyPage = page.New(templates, "templates/[rv]e*.html", verifyFuncs())
+var verifyPage = page.New(templates, "templates/report*.html templates/verify.html", verifyFuncs())
 
 func verifyFuncs() template.FuncMap {
 	funcs := template.FuncMap{"outcome": OutcomeInWords, "anchor": caseAnchor}

@@ -265,13 +265,9 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 
 // Once prepares a scenario and executes it in a new folder, unwatched.
 func Once(ctx context.Context, s scenario.Scenario, where Where, dir string) (results.Summary, error) {
-	plan, err := Prepare(ctx, s, where)
+	run, err := New(ctx, s, where, dir)
 	if err != nil {
 		return results.Summary{}, err
 	}
-	folder, err := results.NewFolder(dir)
-	if err != nil {
-		return results.Summary{}, err
-	}
-	return (&Run{Plan: plan, Folder: folder}).Execute(ctx)
+	return run.Execute(ctx)
 }

@@ -22,12 +22,13 @@ type Page struct {
 	parsed func() (*template.Template, error)
 }
 
-// New returns the page whose templates match a pattern. They define "title",
+// New returns the page whose templates match any of the space-separated
+// patterns, the later overriding the earlier. They define "title",
 // "nav" and "main". They may use the templates of parts.html and chart.html,
 // the functions of this package by their names in lower case, and funcs.
-func New(files fs.FS, pattern string, funcs template.FuncMap) Page {
+func New(files fs.FS, patterns string, funcs template.FuncMap) Page {
 	return Page{sync.OnceValues(func() (*template.Template, error) {
-		style, script := join("page.css", "chart.css", "overview.css"), join("filter.js", "chart.js")
+		style, script := join("page.css", "chart.css", "overview.css", "sweep.css"), join("filter.js", "chart.js")
 		policy := fmt.Sprintf("default-src 'none'; style-src '%s'; script-src '%s'; img-src data:; base-uri 'none'; form-action 'none'",
 			digest(style), digest(script))
 		frame, err := template.New("layout.html").Funcs(funcs).Funcs(template.FuncMap{
@@ -39,7 +40,7 @@ func New(files fs.FS, pattern string, funcs template.FuncMap) Page {
 		if err != nil {
 			return nil, err
 		}
-		return frame.ParseFS(files, pattern)
+		return frame.ParseFS(files, strings.Fields(patterns)...)
 	})}
 }
 
