@@ -4,6 +4,8 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 CHECKER := bin/checker
 LINTER := .tools/bin/golangci-lint
 LINTER_VERSION := v2.15.0
+ACTIONLINT := .tools/bin/actionlint
+ACTIONLINT_VERSION := v1.7.12
 
 # Flags for checker, as in: make test-sqs ARGS='--seed 7 --runtime builtin'
 ARGS :=
@@ -47,9 +49,14 @@ test-docker: ## Run only the tests of the docker runtime
 $(LINTER):
 	GOBIN=$(CURDIR)/.tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
-lint: $(LINTER) ## Run golangci-lint, which includes go vet, and the type check on all code
+$(ACTIONLINT):
+	GOBIN=$(CURDIR)/.tools/bin go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
+
+lint: $(LINTER) $(ACTIONLINT) ## Run golangci-lint and the type check on all code, and actionlint on the workflows
 	$(LINTER) run
 	go build ./...
+	go vet -tags integration ./...
+	$(ACTIONLINT)
 
 bench: ## Measure the speed targets, each beside its baseline
 	go test -run '^$$' -bench . -p 1 -timeout 60m ./...
@@ -61,8 +68,7 @@ nightly: build ## The slow tests, every bundled scenario on native servers and t
 	scripts/install-servers.sh --nightly
 	scripts/integration.sh nightly-native
 	scripts/integration.sh nightly-docker
-	$(CHECKER) suite --runtime native --parallel 2
-	$(CHECKER) suite --runtime builtin --seeds 10 --parallel 12
+	scripts/nightly.sh
 	scripts/campaign.sh
 	scripts/dist.sh
 

@@ -90,6 +90,9 @@ func (p Plan) round(faults []Fault, now time.Duration, cast Cast, rng *rand.Rand
 		gap := max(scaled(p.Gap, 0.5+rng.Float64()), time.Millisecond)
 		round = append(round, p.expand(faults[i], now+gap, cast, rng)...)
 		now = round[len(round)-1].end()
+		if len(round) > MaxFaults {
+			break // It will be refused, and the rest could fill the memory.
+		}
 	}
 	return round, now
 }

@@ -46,10 +46,22 @@ func NewFolder(dir string) (Folder, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = os.MkdirAll(dir, 0o755)
 	}
+	if err == nil {
+		err = tryWriting(dir)
+	}
 	if err != nil {
 		return "", fmt.Errorf("make the results folder: %w", err)
 	}
 	return Folder(dir), nil
+}
+
+// tryWriting finds a read-only folder before the work whose results it is to hold.
+func tryWriting(dir string) error {
+	probe, err := os.CreateTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // Path returns the path of a file in the folder.

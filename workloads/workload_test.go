@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,6 +35,11 @@ type rig struct {
 }
 
 func newRig(t *testing.T, consumers workloads.Consumers) *rig {
+	t.Helper()
+	return newRigWithLease(t, consumers, lease)
+}
+
+func newRigWithLease(t *testing.T, consumers workloads.Consumers, lease time.Duration) *rig {
 	t.Helper()
 	adapter := sqs.Adapter{}
 	queue, contract, err := adapter.Resolve(adapters.Queue{Name: "workload-test", Lease: lease})
@@ -223,14 +229,19 @@ func TestCrashOfAClientThatIsDoneHitsNothing(t *testing.T) {
 
 func TestExtendingKeepsASlowMessageFromComingAgain(t *testing.T) {
 	t.Parallel()
-	for _, extend := range []bool{false, true} {
-		r := newRig(t, workloads.Consumers{Count: messages + 1, Batch: 1, Processing: 3 * lease / 2, Ack: workloads.AckAfter, Extend: extend})
-		r.start()
-		r.await(func(p workloads.Progress) bool { return p.Delivered > messages || (extend && p.Delivered == messages) })
-		r.Stop()
-		if result := r.judge(nil); result.Verdict != checkers.Pass || (result.Counts.Duplicated == 0) != extend {
-			t.Errorf("extend %v: %v with %+v", extend, result.Verdict, result.Counts)
-		}
+	// A renewal is due halfway through the lease, so a long one lets it be seconds late.
+	for extend, lease := range map[bool]time.Duration{false: lease, true: 3 * lease} {
+		t.Run(strconv.FormatBool(extend), func(t *testing.T) {
+			t.Parallel()
+			slow := workloads.Consumers{Count: messages + 1, Batch: 1, Processing: lease + time.Second, Ack: workloads.AckAfter, Extend: extend}
+			r := newRigWithLease(t, slow, lease)
+			r.start()
+			r.await(func(p workloads.Progress) bool { return p.Delivered > messages || (extend && p.Delivered == messages) })
+			r.Stop()
+			if result := r.judge(nil); result.Verdict != checkers.Pass || (result.Counts.Duplicated == 0) != extend {
+				t.Errorf("%v with %+v", result.Verdict, result.Counts)
+			}
+		})
 	}
 }
 

@@ -120,8 +120,8 @@ func failure(report Report) string {
 	blamed := map[Party]bool{}
 	for _, c := range report.Cases {
 		for _, a := range c.Anomalies {
-			if a.Fails && !slices.Contains(kinds, string(a.Kind)) {
-				kinds = append(kinds, string(a.Kind))
+			if a.Fails && !slices.Contains(kinds, inWords(a.Kind)) {
+				kinds = append(kinds, inWords(a.Kind))
 			}
 			blamed[a.Blame] = blamed[a.Blame] || a.Fails
 		}
@@ -130,8 +130,19 @@ func failure(report Report) string {
 	if blamed[Broker] {
 		who = map[bool]string{true: "The consumer and the broker are", false: "The broker is"}[blamed[Consumer]]
 	}
-	return fmt.Sprintf("%d of %s failed, with effects or messages that were %s. %s to blame.",
-		report.Count(Failed), cases(len(report.Cases)-report.Count(NotRun)), strings.Join(kinds, ", "), who)
+	return fmt.Sprintf("%d of %s failed, with %s. %s to blame.",
+		report.Count(Failed), cases(len(report.Cases)-report.Count(NotRun)), strings.Join(kinds, " and "), who)
+}
+
+func inWords(kind checkers.Kind) string {
+	switch kind {
+	case checkers.Ghost, checkers.Zombie:
+		return string(kind) + "s"
+	case checkers.Stuck, checkers.DeadLettered:
+		return string(kind) + " messages"
+	default:
+		return string(kind) + " effects"
+	}
 }
 
 // doubts lists all that keeps the run from passing, other than a failed case.

@@ -46,7 +46,7 @@ func (c *record) story(m *sent, ending string) checkers.Story {
 		case e.Op == history.Step:
 			step.Text = e.Label
 		case e.Op == history.Inject && e.Phase == history.Start && e.Fault.Detail != "":
-			step.Text = e.Fault.Detail
+			step.Text = strings.TrimPrefix(e.Fault.Detail, e.Client+" ")
 			story.Faults, plot = append(story.Faults, e.Fault.ID), append(plot, e.Fault.Detail)
 		default:
 			continue

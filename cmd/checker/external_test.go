@@ -25,7 +25,7 @@ import (
 	"github.com/oncecheck/oncecheck/results"
 )
 
-const secret = "c2VjcmV0LXNlY3JldC1zZWNyZXQ"
+const planted = "c2VjcmV0LXNlY3JldC1zZWNyZXQ"
 
 // terminator serves TLS in front of servers, with a certificate that is good for
 // 127.0.0.1 but not for localhost.
@@ -78,8 +78,10 @@ func (f terminator) expectRunOverTLS(broker string, direct adapters.Endpoint, en
 	t := f.t
 	file := filepath.Join(t.TempDir(), "tls.yaml")
 	lease := map[bool]string{true: "queue: {lease: 1s}"}[broker != "rabbitmq"]
-	must(t, os.WriteFile(file, []byte("broker: "+broker+"\nduration: 3s\n"+lease+`
-nemesis: {faults: [{kind: black-hole, for: 500ms}, {kind: cut}, {kind: cut, on: ack}]}
+	must(t, os.WriteFile(file, []byte("broker: "+broker+"\nduration: 6s\n"+lease+`
+producers: {rate: 20, timeout: 30s}
+consumers: {timeout: 30s}
+nemesis: {faults: [{kind: black-hole, at: 3500ms, for: 1s}, {kind: cut, at: 3s, for: 300ms}, {kind: cut, at: 5s, on: ack}]}
 `), 0o600))
 	run := func(host string, want status) (results.Folder, string) {
 		cmd, output := checker(t, "run", file, "--out", "run", "--endpoint", strings.Replace(endpoint, "HOST", host, 1))
@@ -144,12 +146,12 @@ func startServer(t *testing.T, broker string, runtime servers.Runtime) adapters.
 func TestExternalSQSOverTLS(t *testing.T) {
 	t.Parallel()
 	at, f := startServer(t, "sqs", servers.Builtin), newTerminator(t)
-	f.expectRunOverTLS("sqs", at, "https://HOST:"+f.front(at.Dial), secret,
-		"AWS_ACCESS_KEY_ID=AKIAEXAMPLE", "AWS_SECRET_ACCESS_KEY="+secret, "AWS_SESSION_TOKEN="+secret)
+	f.expectRunOverTLS("sqs", at, "https://HOST:"+f.front(at.Dial), planted,
+		"AWS_ACCESS_KEY_ID=AKIAEXAMPLE", "AWS_SECRET_ACCESS_KEY="+planted, "AWS_SESSION_TOKEN="+planted)
 }
 
 func TestExternalServiceBusOverTLS(t *testing.T) {
 	t.Parallel()
 	at, f := startServer(t, "servicebus", servers.Builtin), newTerminator(t)
-	f.expectRunOverTLS("servicebus", at, "sb://root:"+secret+"@HOST:"+f.front(at.Dial)+"?admin-port="+f.front(at.AdminURL.Host), secret)
+	f.expectRunOverTLS("servicebus", at, "sb://root:"+planted+"@HOST:"+f.front(at.Dial)+"?admin-port="+f.front(at.AdminURL.Host), planted)
 }

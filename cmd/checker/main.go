@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/version"
 )
 
@@ -56,7 +57,7 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not r
 	if verdict, ok := errors.AsType[status](err); ok {
 		return verdict
 	}
-	fmt.Fprintln(os.Stderr, "checker:", err)
+	fmt.Fprintln(os.Stderr, "checker:", secret.Hide(err.Error()))
 	return statusOfError(err)
 }
 

@@ -24,7 +24,8 @@ get it.
 
 Exit status: 0 if every run kept its scenario's invariants, whether or not the
 figures agree with the claims; 1 if one did not; 3 if a step could not be measured.`,
-		Args: cobra.NoArgs,
+		Example: "  checker myth\n  checker myth --out myth",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if argument.Folder, err = results.NewFolder(cmp.Or(dir, results.FreshDir("myth"))); err != nil {
 				return err

@@ -24,10 +24,10 @@ func runWithSecrets(t *testing.T, dir string, want status, args ...string) strin
 	cmd.Dir = dir
 	cmd.Env = []string{
 		"HOME=" + dir, "TMPDIR=" + dir, "AWS_ACCESS_KEY_ID=AKIAEXAMPLE", "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
-		"SERVICEBUS_CONNECTION_STRING=Endpoint=sb://127.0.0.1/;SharedAccessKeyName=root;SharedAccessKey=" + secret,
+		"SERVICEBUS_CONNECTION_STRING=Endpoint=sb://127.0.0.1/;SharedAccessKeyName=root;SharedAccessKey=" + planted,
 	}
 	for _, name := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "LOCALSTACK_AUTH_TOKEN", "PGPASSWORD"} {
-		cmd.Env = append(cmd.Env, name+"="+secret)
+		cmd.Env = append(cmd.Env, name+"="+planted)
 	}
 	expectExit(t, cmd, want, output)
 
@@ -46,7 +46,7 @@ func runWithSecrets(t *testing.T, dir string, want status, args ...string) strin
 	}))
 	for where, text := range texts {
 		// An error may quote only the start of a value.
-		if strings.Contains(text, secret[:8]) {
+		if strings.Contains(text, planted[:8]) {
 			t.Errorf("checker %s: the secret is in %s:\n%s", args[0], where, output)
 		}
 	}
@@ -56,7 +56,7 @@ func runWithSecrets(t *testing.T, dir string, want status, args ...string) strin
 func TestTheSecretsOfAnExternalServerAreNeitherShownNorStored(t *testing.T) {
 	t.Parallel()
 	dir, endpoint := t.TempDir(), *startServer(t, "sqs", servers.Builtin).URL
-	endpoint.User = url.UserPassword("AKIAEXAMPLE", secret)
+	endpoint.User = url.UserPassword("AKIAEXAMPLE", planted)
 	// Releases give duplicates to report.
 	file := writeScenario(t, `broker: sqs
 guarantee: exactly-once
@@ -85,7 +85,7 @@ func TestAServerThatHangsUpIsReportedWithoutTheSecret(t *testing.T) {
 	for broker, scheme := range map[string]string{"sqs": "http", "rabbitmq": "amqps", "servicebus": "sb", "postgres": "postgres"} {
 		running.Go(func() {
 			t.Run(broker, func(t *testing.T) {
-				endpoint := scheme + "://root:" + secret + "@127.0.0.1:" + port
+				endpoint := scheme + "://root:" + planted + "@127.0.0.1:" + port
 				if broker == "servicebus" {
 					endpoint += "?admin-port=" + port
 				}
@@ -98,13 +98,16 @@ func TestAServerThatHangsUpIsReportedWithoutTheSecret(t *testing.T) {
 
 func TestAnEndpointInTheWrongPlaceIsQuotedWithoutItsSecret(t *testing.T) {
 	t.Parallel()
-	const endpoint = "amqp://me:" + secret + "@127.0.0.1"
+	const endpoint = "amqp://me:" + planted + "@127.0.0.1"
 	for _, args := range [][]string{
 		{endpoint},
 		{"check", endpoint},
+		{"run", endpoint},
+		{"run", "--server", endpoint},
+		{"run", writeScenario(t, "broker: rabbitmq\n\tendpoint: "+endpoint)},
 		{"run", "-endpoint=" + endpoint},
-		{"run", "--runtime", "amqp://me:" + strings.Repeat(secret, 3) + "@127.0.0.1"},
-		{"check", "Endpoint=sb://127.0.0.1/;SharedAccessKeyName=root;SharedAccessKey=" + secret},
+		{"run", "--runtime", "amqp://me:" + strings.Repeat(planted, 3) + "@127.0.0.1"},
+		{"check", "Endpoint=sb://127.0.0.1/;SharedAccessKeyName=root;SharedAccessKey=" + planted},
 	} {
 		if output := runWithSecrets(t, t.TempDir(), badUsage, args...); !strings.Contains(output, "[secret]") {
 			t.Errorf("nothing was masked:\n%s", output)

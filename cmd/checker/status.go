@@ -37,8 +37,6 @@ func statusOfVerdict(verdict checkers.Verdict) status {
 // usageError is a mistake in what the user typed or supplied.
 type usageError struct{ error }
 
-func (e usageError) Error() string { return withoutSecrets(e.error.Error()) }
-
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func statusOfError(err error) status {

@@ -105,6 +105,9 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, key string) error {
 	if node.Kind != yaml.SequenceNode {
 		items = []*yaml.Node{node}
 	}
+	if len(items) > nemesis.MaxFaults {
+		return d.errorf(key, "a list may have %d entries, not %d", nemesis.MaxFaults, len(items))
+	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
 		itemKey := fmt.Sprintf("%s[%d]", key, i)

@@ -139,6 +139,13 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	}
 }
 
+func TestOverlongListIsRefused(t *testing.T) {
+	_, err := resolve("runtimes: [" + strings.Repeat("native,", 100_001) + "]")
+	if err == nil || !strings.Contains(err.Error(), "a list may have 100000 entries") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 	const clean = "broker: sqs\nseed: 1\nguarantee: exactly-once\nduration: 1500ms\nqueue: {type: fifo, dead_letters: true}\n" +
 		"nemesis:\n  faults:\n    - {kind: black-hole, target: [c1], on: ack, for: 1s}\nexpect: {verdict: fail}\n"

@@ -193,5 +193,5 @@ func (s *stage) broken(problem string) error {
 	if s.number > 0 && s.parallel > 1 {
 		problem += " It worked when it ran alone: try --parallel 1."
 	}
-	return &BrokenLink{s.secrets.hide(problem), subject.LastLines(s.printed())}
+	return &BrokenLink{s.secrets.Hide(problem), subject.LastLines(s.printed())}
 }

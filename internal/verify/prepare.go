@@ -61,7 +61,7 @@ func Prepare(ctx context.Context, spec Spec, options Options) (*Run, error) {
 			return nil, err
 		}
 	}
-	r.secrets.addSpec(&r.Spec)
+	r.collectSecrets(&r.secrets)
 	r.chooseParallel()
 	return r, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/subject"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
@@ -44,7 +45,7 @@ type Run struct {
 	parallel                   int
 	numberBase                 int64
 	turns                      subject.Turns
-	secrets                    secrets
+	secrets                    secret.Set
 
 	folder results.Folder
 	fence  *subject.Fence
@@ -82,7 +83,7 @@ func (r *Run) Execute(ctx context.Context, folder results.Folder) (results.Verif
 		return results.Verification{}, fmt.Errorf("judge the run: %w", err)
 	}
 	if hosts := r.fence.Refused(); len(hosts) > 0 && broken == nil {
-		r.note(fmt.Sprintf("The consumer tried to reach %s, which was refused.", r.secrets.hide(strings.Join(hosts, ", "))))
+		r.note(fmt.Sprintf("The consumer tried to reach %s, which was refused.", r.secrets.Hide(strings.Join(hosts, ", "))))
 	}
 	if broken != nil {
 		v.Output = broken.Output
@@ -152,7 +153,7 @@ func (r *Run) startServers(ctx context.Context) (stop func(), _ error) {
 		group.Go(func() (err error) {
 			if r.server, err = r.Host.Start(ctx, string(r.folder)); err == nil {
 				r.served(r.server.Info())
-				r.secrets.addURL(r.server.Nodes()[0].Endpoint().URL)
+				r.secrets.AddURL(r.server.Nodes()[0].Endpoint().URL)
 			}
 			return err
 		})
@@ -163,7 +164,7 @@ func (r *Run) startServers(ctx context.Context) (stop func(), _ error) {
 				return err
 			}
 			at := database.Nodes()[0].Endpoint()
-			r.secrets.addURL(at.URL)
+			r.secrets.AddURL(at.URL)
 			if r.Database.Existing {
 				r.newDatabase = func(context.Context, string) (subject.Database, error) { return subject.ExistingPostgres(at), nil }
 				return nil
@@ -289,7 +290,7 @@ func (r *Run) note(text string) {
 	const mostNotes = 20
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if text = r.secrets.hide(text); !slices.Contains(r.Notes, text) && len(r.Notes) < mostNotes {
+	if text = r.secrets.Hide(text); !slices.Contains(r.Notes, text) && len(r.Notes) < mostNotes {
 		r.Notes = append(r.Notes, text)
 	}
 }

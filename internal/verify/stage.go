@@ -174,7 +174,7 @@ func (s *stage) setUp(ctx context.Context) error {
 		}
 		var output subject.Output
 		if err = s.runSetup(ctx, program, &output); err != nil {
-			return &BrokenLink{fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(s.Setup), err), subject.LastLines(s.secrets.hide(output.String()))}
+			return &BrokenLink{fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(s.Setup), err), subject.LastLines(s.secrets.Hide(output.String()))}
 		}
 	}
 	return nil
@@ -202,7 +202,7 @@ func (s *stage) recordLocked(e history.Event) {
 	if s.number == 0 {
 		return
 	}
-	e.Case, e.Error = s.number, s.secrets.hide(e.Error)
+	e.Case, e.Error = s.number, s.secrets.Hide(e.Error)
 	e.Time = s.recorder.Record(e)
 	s.events = append(s.events, e)
 }
@@ -230,7 +230,7 @@ func (s *stage) printed() string {
 			all.WriteString(strings.TrimSuffix(text, "\n") + "\n")
 		}
 	}
-	return s.secrets.hide(all.String())
+	return s.secrets.Hide(all.String())
 }
 
 func (s *stage) keepOutput() {

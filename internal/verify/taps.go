@@ -92,7 +92,7 @@ func (s *stage) tapDatabase(by *instance) nemesis.Tap {
 	return func(unit *nemesis.Crossing) {
 		c := &crossing{by: by, cut: unit.Cut, tamper: unit.Tamper}
 		c.via, c.after = viaDatabase, unit.Point == wire.Reply
-		if c.what = names.of(unit.Connection(), s.secrets.hideKnown(unit.Statement), c.after); c.what != "" {
+		if c.what = names.of(unit.Connection(), s.secrets.HideKnown(unit.Statement), c.after); c.what != "" {
 			c.canFail = !c.after && !strings.HasPrefix(strings.ToUpper(c.what), "ROLLBACK")
 			s.cross(c)
 		}
@@ -102,7 +102,7 @@ func (s *stage) tapDatabase(by *instance) nemesis.Tap {
 func (s *stage) tapSink(by *instance) func(*subject.Call) {
 	return func(call *subject.Call) {
 		c := &crossing{by: by, cut: func() { call.Cut = true }, tamper: func(wire.Tampering) bool { call.Fail = true; return true }}
-		c.action, c.canFail = action{viaSink, pathNoise.ReplaceAllString(s.secrets.hide(call.What), "?"), call.After}, true
+		c.action, c.canFail = action{viaSink, pathNoise.ReplaceAllString(s.secrets.Hide(call.What), "?"), call.After}, true
 		s.cross(c)
 	}
 }

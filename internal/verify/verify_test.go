@@ -156,7 +156,7 @@ message: {headers: {Authorization: Bearer header-s3cret}}
 			t.Errorf("the run holds %q", stored[max(i-60, 0):i+len(unwanted)])
 		}
 	}
-	for _, wanted := range []string{"Orders=oncecheck-", "AWS_EC2_METADATA_DISABLED=true", "HTTPS_PROXY=http://127.0.0.1:", "API_KEY=[hidden]"} {
+	for _, wanted := range []string{"Orders=oncecheck-", "AWS_EC2_METADATA_DISABLED=true", "HTTPS_PROXY=http://127.0.0.1:", "API_KEY=[secret]"} {
 		if !strings.Contains(stored, wanted) {
 			t.Errorf("the consumer's environment lacks %q", wanted)
 		}
