@@ -1,6 +1,7 @@
 package pgqueue
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -72,7 +73,7 @@ func (c *Coordinator) Commit(ctx context.Context, d adapters.Delivery, others ..
 		return group.Wait()
 	}
 
-	if err := errors.Join(everywhere(wire.PostgresAck+"PREPARE TRANSACTION "), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(everywhere(wire.PostgresAck+"PREPARE TRANSACTION "), context.Cause(ctx)); err != nil {
 		return adapters.Definite(fmt.Errorf("prepare: %w", err))
 	}
 	// From here on no error is definite, so none is wrapped: once the decision

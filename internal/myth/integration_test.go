@@ -5,12 +5,23 @@ package myth
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/postgres"
+	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/results"
 )
+
+// patient keeps a busy machine from timing out every step, which would leave the
+// cut with no acknowledgement to aim at.
+func patient(t trial) trial {
+	return trial{t.label, t.scenario, func(s *scenario.Scenario) {
+		t.adjust(s)
+		s.Producers.Timeout, s.Consumers.Timeout = time.Minute, time.Minute
+	}}
+}
 
 // The invariants of step 3, and none of its curves.
 func TestBothDesignsSurviveACutOnSharedPostgres(t *testing.T) {
@@ -20,7 +31,7 @@ func TestBothDesignsSurviveACutOnSharedPostgres(t *testing.T) {
 			return err
 		}
 		l.queue, l.databases = all[0], all[1:]
-		if _, err := l.run(ctx, 2, designs[0].cutOff(cuts[0]), designs[1].cutOff(cuts[0])); err != nil {
+		if _, err := l.run(ctx, 2, patient(designs[0].cutOff(cuts[1])), patient(designs[1].cutOff(cuts[1]))); err != nil {
 			return err
 		}
 		for _, server := range all {
