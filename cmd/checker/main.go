@@ -17,33 +17,37 @@ import (
 
 func main() { os.Exit(int(execute())) }
 
-func execute() status {
-	// A closed output pipe must not end the program before it has cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	out := newConsole(os.Stdout, os.Stderr)
-
+func rootCommand(out *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "checker",
-		Short: "Oncecheck: find lost and duplicated messages by running a broker under faults",
+		Short: "Oncecheck: find lost and duplicated messages in a consumer or a broker under faults",
 		Long: `Oncecheck sends uniquely tagged messages through a broker while it injects
 faults, then judges what was delivered and explains each loss and duplicate.
 
 Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not run.`,
-		Example:       "  checker run\n  checker list\n  checker run rabbitmq-quorum --seed 7",
+		Example:       "  checker verify --broker sqs -- python3 consumer.py\n  checker run\n  checker list\n  checker run rabbitmq-quorum --seed 7",
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	// Whatever goes wrong before a command begins is a mistake in its usage.
-	begun := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	root.AddCommand(
 		interruptible(runCommand(out)), interruptible(replayCommand(out)), interruptible(shrinkCommand(out)), interruptible(suiteCommand(out)),
 		interruptible(verifyCommand(out)), interruptible(mythCommand(out)),
 		checkCommand(out), compareCommand(out), reportCommand(out),
 		listCommand(out), initCommand(out), schemaCommand(out), doctorCommand(out), versionCommand(out),
 	)
+	return root
+}
 
+func execute() status {
+	// A closed output pipe must not end the program before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	out := newConsole(os.Stdout, os.Stderr)
+
+	root := rootCommand(out)
+	// Whatever goes wrong before a command begins is a mistake in its usage.
+	begun := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	command, err := root.ExecuteC()
 	if err != nil && !begun {
 		err = usagef("%w\nSee '%s --help'.", err, command.CommandPath())

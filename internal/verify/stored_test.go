@@ -1,0 +1,42 @@
+package verify_test
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/oncecheck/oncecheck/internal/runner"
+	"github.com/oncecheck/oncecheck/internal/verify"
+	"github.com/oncecheck/oncecheck/results"
+)
+
+// Users keep their runs, so this one must open in every later release.
+func TestStoredTestOfFormat1Opens(t *testing.T) {
+	t.Parallel()
+	const folder results.Folder = "testdata/format-1"
+	var stored results.Verification
+	text, err := os.ReadFile(folder.Path(results.SummaryFile))
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := runner.Open(string(folder))
+	if err != nil {
+		t.Fatal(err)
+	}
+	judged, err := verify.Judge(source, string(folder), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, judged, "fail published-before-commit")
+	if diff := cmp.Diff(stored.Counts, judged.Counts) + cmp.Diff(stored.Anomalies, judged.Anomalies); diff != "" {
+		t.Errorf("(-stored +judged):\n%s", diff)
+	}
+	if spec, err := verify.Recall(folder); err != nil || len(spec.Effects) != 2 || *spec.Seed != stored.Seed {
+		t.Errorf("its replay is %+v, %v", spec, err)
+	}
+}
