@@ -206,12 +206,24 @@ func (p *pipe) admit(data []byte) {
 	if p.mutedBy != nil {
 		return
 	}
-	next := parcel{data: data}
+	next := parcel{data: slices.Clip(data)}
 	if delay > 0 {
 		next.due = time.Now().Add(delay)
 	}
+	p.enqueue(next)
+}
+
+// enqueue joins parcels that are due together, so that traffic which was cut
+// into units does not take a system call for each.
+func (p *pipe) enqueue(next parcel) {
+	p.queued += len(next.data)
+	if n := len(p.queue); n > 0 {
+		if last := &p.queue[n-1]; last.due.Equal(next.due) && len(last.data)+len(next.data) <= maxChunk {
+			last.data = append(last.data, next.data...)
+			return
+		}
+	}
 	p.queue = append(p.queue, next)
-	p.queued += len(data)
 }
 
 // under returns a fault of this kind that is on this way, if there is one.
