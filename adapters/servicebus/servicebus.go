@@ -36,7 +36,7 @@ const (
 
 	maxBatch = 100
 	// maxBatchBytes leaves room in 256 KiB for the headers of a full batch.
-	maxBatchBytes = 192 << 10
+	maxBatchBytes = 224 << 10
 )
 
 var nameSyntax = regexp.MustCompile(`^([[:alnum:]]([\w./-]{0,258}[[:alnum:]])?)?$`)
