@@ -33,16 +33,20 @@ func (n *Nemesis) impairLinks(fault Fault) func() map[string]int {
 			}
 		}
 	}
+	healProxies := func() map[string]int { return map[string]int{} }
 	if len(proxies) > 0 {
 		effect := Fault{Kind: Partition}
 		if fault.Kind == Lag {
 			effect = Fault{Kind: Latency, Delay: fault.Delay}
 		}
-		return n.Network.impair(effect, proxies)
+		healProxies = n.Network.impair(effect, proxies)
 	}
 	return func() map[string]int {
-		hits := map[string]int{}
+		hits := healProxies()
 		for name, heal := range heals {
+			if heal == nil {
+				continue
+			}
 			if count := heal(); count > 0 {
 				hits[name] = count
 			}

@@ -47,7 +47,7 @@ func (s *stage) begin(ctx context.Context) error {
 		return err
 	}
 	for range s.Instances {
-		if _, err := s.addInstance(ctx); err != nil {
+		if err := s.addInstance(ctx); err != nil {
 			return err
 		}
 	}

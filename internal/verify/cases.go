@@ -159,7 +159,7 @@ func (s *stage) playHalfOpen(ctx context.Context) error {
 // playChaos strikes at random steps, one after another, under a steady load.
 func (s *stage) playChaos(ctx context.Context) error {
 	if len(s.instances) == 1 && !s.skips(sweep.Stall) {
-		if _, err := s.addInstance(ctx); err != nil {
+		if err := s.addInstance(ctx); err != nil {
 			return err
 		}
 	}
@@ -201,8 +201,7 @@ func (s *stage) strikeAtRandom(ctx context.Context) error {
 	if len(blows) == 0 {
 		return s.inject(sweep.Chaos, nil, "", func() (bool, error) { return true, sleep(ctx, s.Sweep.Chaos) })
 	}
-	struck := 0
-	for watch := s.stopwatch(); watch.read() < s.Sweep.Chaos || struck == 0 && watch.read() < s.patience(); {
+	for watch := s.stopwatch(); watch.read() < s.Sweep.Chaos || s.hits == 0 && watch.read() < s.patience(); {
 		b := blows[random.IntN(len(blows))]
 		t := s.arm(func(c *crossing) bool { return c.action == b.at.action })
 		var c *crossing
@@ -212,7 +211,6 @@ func (s *stage) strikeAtRandom(ctx context.Context) error {
 			c = s.withdraw(t)
 		}
 		if c != nil {
-			struck++
 			if err := s.strike(ctx, b, c); err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ type instance struct {
 func (i *instance) brokerLink() string { return i.Name + "/broker" }
 
 // addInstance starts one more instance.
-func (s *stage) addInstance(ctx context.Context) (*instance, error) {
+func (s *stage) addInstance(ctx context.Context) error {
 	i := &instance{Instance: &subject.Instance{Name: fmt.Sprint("c", len(s.instances)+1), Turns: s.turns}}
 	i.Tell = func(what string) { s.tell(i, what) }
 	var started atomic.Bool // We pass through its proxy too, to introduce the queue.
@@ -42,23 +42,23 @@ func (s *stage) addInstance(ctx context.Context) (*instance, error) {
 		return s.protocol.NewSession()
 	}, s.tapBroker(i))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if s.database != nil && s.database.Upstream() != "" {
 		if to.database, err = s.network.RouteTapped(i.Name+"/database", s.database.Upstream(), newSQLSession, s.tapDatabase(i)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if to.sink, err = s.sink.Open(s.tapSink(i)); err != nil {
-		return nil, err
+		return err
 	}
 	if i.Program, err = s.program(ctx, i.Name, s.Command, to); err != nil {
-		return nil, err
+		return err
 	}
 	started.Store(true)
 	i.Start()
 	s.instances = append(s.instances, i)
-	return i, nil
+	return nil
 }
 
 // tell notes something that an instance did or suffered, for the story.

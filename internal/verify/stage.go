@@ -43,6 +43,8 @@ type stage struct {
 	brokerVariables string
 	// mayLengthenLease says that a slow canary should get a longer lease.
 	mayLengthenLease bool
+	// hits counts the faults that touched something.
+	hits int
 	// stirred has a value when the consumer has done something.
 	stirred chan struct{}
 

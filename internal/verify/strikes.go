@@ -33,6 +33,7 @@ func (s *stage) inject(kind string, victim *instance, detail string, do func() (
 	}
 	if hit {
 		fault.Hits = 1
+		s.hits++
 	}
 	s.record(e)
 	return err
@@ -151,7 +152,7 @@ func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hi
 		orphan()
 	}
 	if len(s.instances) == 1 {
-		_, err = s.addInstance(ctx)
+		err = s.addInstance(ctx)
 	}
 	if err == nil {
 		hit, err = s.awaitTakeOver(ctx, victim, orphan)
