@@ -18,8 +18,10 @@ const (
 	// backoff is the pause before a client tries again.
 	backoff = 50 * time.Millisecond
 	// connectPatience is the least time allowed for a handshake, which takes
-	// several round trips.
+	// several round trips. It doubles, up to mostDoublings times, while it runs
+	// out: else many clients on a slow machine would all start over for ever.
 	connectPatience = 2 * time.Second
+	mostDoublings   = 2
 	// finishPatience is the time allowed for a healthy connection to close.
 	finishPatience = time.Minute
 )
@@ -37,6 +39,8 @@ type client struct {
 	rng      *rand.Rand
 	gate     gate
 	events   []history.Event
+	// doublings counts the handshakes that ran out of time since one succeeded.
+	doublings int
 }
 
 // worker is what a client does with its connection.
@@ -77,8 +81,13 @@ func (c *client) live(ctx context.Context, job worker, tried func()) {
 // connected opens a connection, does the work and closes it again, on the record.
 func (c *client) connected(ctx context.Context, open func(context.Context) (io.Closer, error), work func() error) error {
 	c.Recorder.Record(history.Event{Op: history.Connect, Phase: history.Start, Client: c.name})
-	dial, cancel := context.WithTimeout(ctx, max(c.timeout, connectPatience))
+	dial, cancel := context.WithTimeout(ctx, max(c.timeout, connectPatience<<c.doublings))
 	conn, err := open(dial)
+	if err == nil {
+		c.doublings = 0
+	} else if errors.Is(dial.Err(), context.DeadlineExceeded) {
+		c.doublings = min(c.doublings+1, mostDoublings)
+	}
 	cancel()
 	c.Recorder.Record(c.ended(history.Event{Op: history.Connect, Client: c.name}, err))
 	if err != nil {

@@ -274,3 +274,29 @@ func TestLatencyCountsFromWhenASendWasDue(t *testing.T) {
 		t.Errorf("a stall of %v is hidden: %+v", stall, latency)
 	}
 }
+
+// slowHandshake is an adapter whose producers need over two seconds to connect.
+type slowHandshake struct {
+	adapters.Adapter
+	connected *atomic.Bool
+}
+
+func (s slowHandshake) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+	if deadline, _ := ctx.Deadline(); time.Until(deadline) <= 2*time.Second {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	s.connected.Store(true)
+	return s.Adapter.Producer(ctx, at, q)
+}
+
+func TestHandshakeThatRanOutOfTimeGetsMore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, workloads.Consumers{})
+	defer r.recorder.Close()
+	connected := new(atomic.Bool)
+	r.Adapter, r.Producers.Timeout = slowHandshake{r.Adapter, connected}, time.Second
+	r.Start(t.Context(), map[string]adapters.Endpoint{"p1": r.at, "p2": r.at})
+	r.await(func(workloads.Progress) bool { return connected.Load() })
+	r.Stop()
+}
