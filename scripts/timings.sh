@@ -8,13 +8,13 @@
 #   memory    the peak resident memory during the load of a 1-minute and a 10-minute run
 #
 # It fails if a command's exit status is not the expected one. Processor time
-# includes a native server's. CHECKER names the binary; the default is bin/checker.
+# includes a native server's. CHECKER names the binary (bin/checker), and OUT the
+# folder for the runs and their logs (a new one under results/runs).
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checker=$(realpath "${CHECKER:-bin/checker}")
 PATH=$PWD/.tools/bin:$PATH
-out=$PWD/results/runs/$(date +%Y%m%d-%H%M%S)-timings-$$
-out=${OUT:-$out}
+out=${OUT:-$PWD/results/runs/$(date +%Y%m%d-%H%M%S)-timings-$$}
 
 declare -A scenario=([sqs]=sqs-standard [servicebus]=servicebus-peek-lock [rabbitmq]=rabbitmq-quorum)
 declare -A runtime=([sqs]=builtin [servicebus]=builtin [rabbitmq]=native)

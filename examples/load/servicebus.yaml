@@ -1,5 +1,5 @@
 description: Peek-lock receivers at full speed, with no faults
 broker: servicebus
 duration: 5s
-producers: {count: 1, rate: 0, batch: 25, timeout: 30s}
+producers: {count: 2, rate: 0, batch: 100, timeout: 30s}
 consumers: {count: 8, batch: 100, processing: 0s, timeout: 30s}
