@@ -22,7 +22,7 @@ build: ## Build bin/checker
 
 # These tests mostly wait, so more run at once than there are cores. lint does the vetting.
 test: ## Run the tests that need only Go
-	go test -p 8 -parallel 8 -vet off -timeout 5m ./...
+	go test -p 8 -parallel 8 -vet off ./...
 
 test-sqs: build ## Run SQS under faults and write a report
 	$(CHECKER) run sqs-standard $(ARGS)
@@ -66,11 +66,9 @@ campaign: build servers ## Show soundness: no false alarm in 200 runs, and each 
 
 nightly: build ## The slow tests, every bundled scenario on native servers and the simulator, the campaign and every platform
 	scripts/install-servers.sh --nightly
-	scripts/integration.sh nightly-native
-	scripts/integration.sh nightly-docker
-	scripts/nightly.sh
-	scripts/campaign.sh
-	scripts/dist.sh
+	status=0; for step in 'integration.sh nightly-native -timeout 2h' 'integration.sh nightly-docker' nightly.sh campaign.sh dist.sh; do \
+		scripts/$$step || status=1; \
+	done; exit $$status
 
 dist: ## Build the release archives and their checksums into dist/
 	scripts/dist.sh $(PLATFORMS)

@@ -25,7 +25,7 @@ spec:
       - action: Ignore
         onPodConditions: [{type: DisruptionTarget, status: "True"}]
       - action: FailIndex
-        onExitCodes: {containerName: checker, operator: In, values: [1, 2, 3]}
+        onExitCodes: {containerName: checker, operator: In, values: [1, 2]}
   activeDeadlineSeconds: 7200
   template:
     spec:

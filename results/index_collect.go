@@ -89,7 +89,7 @@ var errHoldsRuns = errors.New("this is the summary of an experiment, whose runs 
 
 func (c *collector) note(err error) {
 	if err != nil {
-		c.Unreadable = append(c.Unreadable, fmt.Sprintf("Could not read %v.", err))
+		c.Unreadable = append(c.Unreadable, fmt.Sprintf("Could not read %v. Repair or remove it.", err))
 	}
 }
 

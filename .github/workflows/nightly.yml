@@ -111,8 +111,6 @@ jobs:
           for run in $runs; do
             gh run download "$run" --name trend --dir "$NIGHTS" && break
           done
-          # A second run on one date takes the place of the first.
-          rm -rf "${NIGHTS:?}/${NIGHT:?}"
           find "$NIGHTS" -mindepth 1 -maxdepth 1 | sort | head -n -60 | xargs -r rm -r
       - uses: actions/download-artifact@v4
         with:
@@ -123,6 +121,8 @@ jobs:
           pattern: suite-*
           merge-multiple: true
           path: ${{ env.NIGHTS }}
+      - if: contains(needs.*.result, 'failure')
+        run: echo "**A job failed.** A suite that left no record is not counted below." >>"$GITHUB_STEP_SUMMARY"
       - name: Merge the shards
         run: |
           chmod +x bin/checker

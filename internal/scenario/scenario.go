@@ -134,6 +134,18 @@ func (e Expect) On(server string) Outcome {
 	return e.Outcome
 }
 
+// Foresees says whether the outcome is a failure by this finding, among others.
+func (o Outcome) Foresees(f checkers.Finding) bool {
+	return o.Verdict == checkers.Fail && (slices.Contains(o.Causes, f.Cause) || len(o.Causes) == 0 && slices.Contains(o.Anomalies, f.Kind))
+}
+
+// unaccountable says that no setting explains a finding, so that it must not hide
+// behind a failure that is expected.
+func unaccountable(f checkers.Finding) bool {
+	return slices.Contains([]checkers.Kind{checkers.Unexpected, checkers.Corrupted, checkers.DeliveredAfterRefusal, checkers.Stuck}, f.Kind) ||
+		f.Cause == checkers.CauseUnexplainedLoss || f.Cause == checkers.CauseUnexplainedEffect
+}
+
 // Surprises says in what ways a result differs from the outcome.
 func (o Outcome) Surprises(result checkers.Result) []string {
 	var surprises []string
@@ -148,6 +160,11 @@ func (o Outcome) Surprises(result checkers.Result) []string {
 	for _, cause := range o.Causes {
 		if !slices.ContainsFunc(result.Findings, func(f checkers.Finding) bool { return f.Cause == cause }) {
 			surprises = append(surprises, "expected a finding with the cause "+string(cause))
+		}
+	}
+	for _, f := range result.Findings {
+		if o.Verdict == checkers.Fail && len(o.Causes)+len(o.Anomalies) > 0 && f.Fails && !o.Foresees(f) && unaccountable(f) {
+			surprises = append(surprises, "expected no finding with the cause "+string(f.Cause))
 		}
 	}
 	for _, kind := range o.Absent {

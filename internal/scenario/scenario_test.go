@@ -264,3 +264,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAnExpectedFailureHidesNoOther(t *testing.T) {
+	expected := checkers.Finding{Kind: checkers.Lost, Cause: checkers.CauseAutoAck, Fails: true}
+	outcome := Outcome{Verdict: checkers.Fail, Causes: []checkers.Cause{expected.Cause}}
+	for cause, want := range map[checkers.Cause]int{checkers.CauseUnconfirmedSend: 0, checkers.CauseUnexplainedLoss: 1, checkers.CauseBadChecksum: 1} {
+		result := checkers.Result{Verdict: checkers.Fail, Findings: []checkers.Finding{expected, {Kind: cause.Kind(), Cause: cause, Fails: true}}}
+		if got := outcome.Surprises(result); len(got) != want {
+			t.Errorf("beside %s, the surprises are %q", cause, got)
+		}
+	}
+}

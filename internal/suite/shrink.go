@@ -10,6 +10,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/shrink"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -25,8 +26,7 @@ func awaitsShrinking(c results.SuiteCase) bool {
 // unexpectedFinding returns the weightiest finding that the scenario ruled out.
 func unexpectedFinding(outcome scenario.Outcome, findings []checkers.Finding) (checkers.Finding, bool) {
 	i := slices.IndexFunc(findings, func(f checkers.Finding) bool {
-		foreseen := outcome.Verdict == checkers.Fail && (slices.Contains(outcome.Causes, f.Cause) || len(outcome.Causes) == 0 && slices.Contains(outcome.Anomalies, f.Kind))
-		return f.Fails && !foreseen || slices.Contains(outcome.Absent, f.Kind)
+		return f.Fails && !outcome.Foresees(f) || slices.Contains(outcome.Absent, f.Kind)
 	})
 	if i < 0 {
 		return checkers.Finding{}, false
@@ -56,7 +56,7 @@ func (e *execution) shrinkSurprises(ctx context.Context) {
 		alike := fmt.Sprint(e.variantOf(*c), q.finding.Cause)
 		switch first, repeated := firsts[alike]; {
 		case err != nil:
-			c.Shrunk = &results.Shrunk{Outcome: fmt.Sprintf("It could not be shrunk: %v.", err)}
+			c.Shrunk = &results.Shrunk{Outcome: "It could not be shrunk: " + secret.Hide(err.Error()) + "."}
 		case !found:
 			c.Shrunk = &results.Shrunk{Outcome: "There is nothing to shrink: the surprise is in what did not happen."}
 		case repeated:
@@ -109,7 +109,7 @@ func (e *execution) shrink(ctx context.Context, shrinker shrink.Shrinker, q quar
 	}
 	switch {
 	case err != nil:
-		return results.Shrunk{Outcome: fmt.Sprintf("It could not be shrunk: %v.", err)}
+		return results.Shrunk{Outcome: "It could not be shrunk: " + secret.Hide(err.Error()) + "."}
 	case !smaller && result.OutOfTime:
 		return results.Shrunk{Outcome: "The time ran out before a smaller scenario was found." + byHand}
 	case !smaller:

@@ -16,6 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -166,7 +167,7 @@ func (e *execution) runCase(ctx context.Context, c *results.SuiteCase) {
 		c.Problems = []string{"this run was cut short: " + context.Cause(ctx).Error()}
 		return
 	case err != nil:
-		c.Status, c.Problems = results.Undecided, []string{err.Error()}
+		c.Status, c.Problems = results.Undecided, []string{secret.Hide(err.Error())}
 	default:
 		c.Settle(summary)
 		// The history has just been read. If it no longer can be, the other guarantees are not judged.

@@ -24,7 +24,8 @@ runs:
         path: bin
     - shell: bash
       env:
-        NAME: ${{ inputs.name }}
+        # A second try is kept beside the first, so that it hides nothing.
+        NAME: ${{ inputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}
         NIGHT: ${{ inputs.night }}
         SEED: ${{ inputs.seed }}
         ARGUMENTS: ${{ inputs.arguments }}
@@ -35,7 +36,6 @@ runs:
     - uses: actions/upload-artifact@v4
       if: always()
       with:
-        name: suite-${{ inputs.name }}
+        name: suite-${{ inputs.name }}-${{ github.run_attempt }}
         path: ${{ env.NIGHTS }}
         retention-days: 7
-        overwrite: true
