@@ -21,7 +21,7 @@ func everyField() Event {
 		Time: 20, Op: Inject, Phase: Unknown, Client: "c1", Msg: 1 << 62, Attempt: 2, Group: "g", Seq: 3, Due: 4,
 		Label: "<\"é\n\x00\u2028>", Delivery: 5, Since: 1, Copy: 7, Count: 8, Corrupt: true, Dead: true, Reason: "r", Remaining: 9,
 		Fault: &Fault{ID: 1, Kind: "cut", Clients: []string{"c1"}, Direction: "both", Detail: "±", Hits: 2, Hit: map[string]int{"c1": 2}},
-		Error: "e",
+		Error: "e", Case: 6, Key: "k",
 	}
 }
 
