@@ -38,6 +38,7 @@ func (a admin) Backlog(ctx context.Context) (adapters.Backlog, error) {
 }
 
 func (a admin) Delete(ctx context.Context) error {
-	_, err := a.Run(ctx, "DROP TABLE IF EXISTS "+a.messages+", "+a.sent)
+	// A transaction that is still prepared would keep the server waiting for good.
+	_, err := a.Run(ctx, "SET LOCAL lock_timeout = '10s'; DROP TABLE IF EXISTS "+a.messages+", "+a.sent)
 	return err
 }

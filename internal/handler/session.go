@@ -116,7 +116,16 @@ func (s *session) commitTogether(ctx context.Context, one []adapters.Delivery) [
 func (s *session) everywhere(life context.Context, step func(ctx context.Context, i int) error) []error {
 	ctx, cancel := context.WithTimeout(life, s.timeout)
 	defer cancel()
-	return each(len(s.databases), func(i int) error { return s.databases[i].blame(step(ctx, i)) })
+	act := func(i int) error { return s.databases[i].blame(step(ctx, i)) }
+	if s.Store != workloads.SQLite {
+		return each(len(s.databases), act)
+	}
+	// A file has one writer, so consumers that took them in any order would deadlock.
+	errs := make([]error, len(s.databases))
+	for i := range errs {
+		errs[i] = act(i)
+	}
+	return errs
 }
 
 func (s *session) Close() error {

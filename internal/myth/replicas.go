@@ -15,8 +15,7 @@ const (
 	raceProcessing = 20 * time.Millisecond
 	raceDuration   = 8 * time.Second
 	moderateLoad   = 100
-	// racesAbreast can be more than one because the race runs on the model's
-	// clock, and these loads leave the machine mostly idle.
+	// racesAbreast can be more than one because these loads leave the machine mostly idle.
 	racesAbreast = 2
 )
 

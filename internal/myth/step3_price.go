@@ -22,7 +22,7 @@ var growingPrice = step{
 		"A lease on the message, with an inbox in each database, costs less.",
 	method: fmt.Sprintf("%d consumers work through a backlog. For each message they write a row to 1 to %d PostgreSQL servers, side by side, so that more servers add work but no round trips. "+
 		"They use a two-phase commit, and then, on the same servers, a lease and inboxes; first over loopback, then with %s added to every round trip. "+
-		"Last, one of two databases is cut off. All servers share this machine's processors and disk, which real ones would not.",
+		"Last, one of two databases is cut off; the inbox handler gives up on it after its timeout and still commits to the other. All servers share this machine's processors and disk, which real ones would not.",
 		priceConsumers, mostParticipants, inMilliseconds(2*oneWay)),
 	measure: measurePrice,
 }

@@ -18,7 +18,7 @@ var racingReplicas = step{
 		"This is rare at moderate load, and grows with it.",
 	method: fmt.Sprintf("Consumers compete on the simulator's four replicas, first in a run with no fault at all. "+
 		"Then %d of them, which take %s a message, run under rising load, and under rising lag between the replicas. "+
-		"In those sweeps a random delay on each send makes the arrivals irregular, and nothing else is disturbed.", raceConsumers, inMilliseconds(raceProcessing)),
+		"In those sweeps a random delay on each send makes the arrivals irregular, and nothing else is disturbed. A busy machine bunches requests together, which raises the figures.", raceConsumers, inMilliseconds(raceProcessing)),
 	model:   true,
 	measure: measureRace,
 }

@@ -35,6 +35,7 @@ func stallSeveral(s *scenario.Scenario) {
 	s.Consumers.Count, s.Nemesis.Faults = lateConsumers+2, nil
 	s.Producers.Rate, s.Producers.Groups = 50, 10*s.Producers.Groups
 	for i := range lateConsumers {
+		stall.Target = []string{fmt.Sprint("c", i+1)}
 		stall.At = new(time.Duration(i+1) * 100 * time.Millisecond)
 		s.Nemesis.Faults = append(s.Nemesis.Faults, stall)
 	}

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/handler"
+	"github.com/oncecheck/oncecheck/internal/postgres"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/results"
@@ -101,8 +104,28 @@ func (r *Run) setUpEffects(ctx context.Context, queue servers.Server, network *n
 	}
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
+	if r.Effects.Commit == workloads.TwoPhase && config.Queue.External {
+		if err := checkRoomToPrepare(ctx, config.Queue, r.Consumers.Count); err != nil {
+			return err
+		}
+	}
 	if e.Handler, err = handler.New(ctx, config); err == nil {
 		r.workload.Handler = e.Handler
+	}
+	return err
+}
+
+// checkRoomToPrepare refuses a server that would refuse the first phase, as
+// PostgreSQL does by default. The run would blame the handler for that.
+func checkRoomToPrepare(ctx context.Context, at adapters.Endpoint, consumers int) error {
+	conn, err := postgres.Connect(ctx, at)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	rows, err := conn.Run(ctx, "SHOW max_prepared_transactions")
+	if room, _ := strconv.Atoi(rows.Value()); err == nil && room <= consumers {
+		return fmt.Errorf("the server's max_prepared_transactions is %d, but a two-phase commit by %d consumers needs more than that many", room, consumers)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func TestOnlyTheCallIsRepeatedAndAnExternalServerIsLeftClean(t *testing.T) {
 	t.Parallel()
 	at := serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: servers.Native}).Nodes()[0].Endpoint()
 	summary := runAsExpected(t, "bundled postgres-two-phase-http", runner.Where{Endpoint: at.URL.String()})
-	sent := summary.Counts.Acknowledged
+	sent := summary.Counts.Delivered
 	if rows, calls := summary.Effects[0], summary.Effects[1]; rows != (checkers.EffectCounts{Name: "d1", Committed: sent}) || calls.Committed <= sent {
 		t.Errorf("%d messages had the effects %+v", sent, summary.Effects)
 	}

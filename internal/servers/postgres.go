@@ -40,6 +40,9 @@ func parsePostgresURL(raw string) (adapters.Endpoint, error) {
 	if err != nil {
 		return at, err
 	}
+	if query := at.URL.Query(); query.Has("host") || query.Has("hostaddr") || query.Has("port") {
+		return at, badSpec("endpoint", "write the host and the port as postgres://HOST:PORT, not in the URL's query")
+	}
 	if err := postgres.CheckEndpoint(at); err != nil {
 		return at, badSpec("endpoint", "%v", err)
 	}
