@@ -58,8 +58,8 @@ lint: $(LINTER) $(ACTIONLINT) ## Run golangci-lint and the type check on all cod
 	go vet -tags integration ./...
 	$(ACTIONLINT)
 
-bench: ## Measure the speed targets, each beside its baseline
-	go test -run '^$$' -bench . -p 1 -timeout 60m ./...
+bench: servers ## Measure the speed targets, each beside its baseline
+	go test -tags integration -run '^$$' -bench . -p 1 -timeout 60m ./...
 
 campaign: build servers ## Show soundness: no false alarm in 200 runs, and each planted bug caught in 20
 	scripts/campaign.sh

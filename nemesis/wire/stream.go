@@ -1,6 +1,9 @@
 package wire
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // maxHeld bounds the bytes that one way holds while it waits for the rest of a
 // unit. It leaves room for ten SQS messages of the largest size.
@@ -62,6 +65,9 @@ func (ss *streams) split(way Way, data []byte, read func(Way, *stream) (progress
 	if len(s.held) == 0 {
 		s.held = data
 	} else {
+		if cap(s.held)-len(s.held) < len(data) { // append alone would grow a large message by a quarter at a time.
+			s.held = slices.Grow(s.held, max(len(data), len(s.held)))
+		}
 		s.held = append(s.held, data...)
 	}
 	for progress := true; progress && !s.opaque && len(s.unread()) > 0; {
