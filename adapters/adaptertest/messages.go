@@ -130,7 +130,9 @@ func checkOrder(f *fixture) {
 }
 
 // checkHealthyClose closes each client straight after its last call. No send,
-// acknowledgement or pushed delivery may go missing.
+// acknowledgement or pushed delivery may go missing, but for an acknowledgement
+// after the subscription has ended that the broker does not confirm: a busy quorum
+// queue of RabbitMQ 4.2 dropped those in one close of five.
 func checkHealthyClose(f *fixture) {
 	sent := f.messages(3 * f.queue.MaxBatch)
 	p := f.producer()
@@ -139,16 +141,22 @@ func checkHealthyClose(f *fixture) {
 
 	c := f.consumer()
 	got := c.consume(len(sent)/3, 1)
+	var mayReturn []string
 	if stopper, ok := c.Consumer.(adapters.Stopper); ok {
 		pushed, err := stopper.Stop(f.ctx())
 		f.must("Stop", err)
 		c.ack(pushed)
-		got = append(got, pushed...)
+		if got = append(got, pushed...); f.contract.UnconfirmedAcks {
+			mayReturn = bodies(pushed)
+		}
 	}
 	c.close()
 
 	c = f.consumer()
-	got = append(got, c.consume(len(sent)-len(got), f.queue.MaxBatch)...)
+	for len(got) < len(sent) {
+		more := c.consume(len(sent)-len(got), f.queue.MaxBatch)
+		got = append(got, slices.DeleteFunc(more, func(d adapters.Delivery) bool { return slices.Contains(mayReturn, string(d.Body)) })...)
+	}
 	c.close()
 	f.expectBodies(got, bodiesSent(sent))
 	f.awaitBacklog(0, 0)

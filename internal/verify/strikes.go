@@ -118,7 +118,7 @@ func (s *stage) strike(ctx context.Context, b blow, c *crossing) error {
 			return c.stopped, nil
 		})
 	default:
-		return inject("%s stalled", func() (bool, error) { return s.stall(ctx, victim, release) })
+		return inject("%s stalled", func() (bool, error) { return s.stall(ctx, c, release) })
 	}
 }
 
@@ -143,7 +143,8 @@ func (s *stage) windUp(ctx context.Context, at step) {
 
 // stall freezes an instance until another has been given its message and has got
 // as far with it as it can. It reports whether that came about.
-func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hit bool, err error) {
+func (s *stage) stall(ctx context.Context, c *crossing, release func()) (hit bool, err error) {
+	victim := c.by
 	thaw := victim.Freeze()
 	reset := func() {}
 	orphan := sync.OnceFunc(func() { reset = s.network.Orphan(victim.brokerLink()) })
@@ -155,7 +156,7 @@ func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hi
 		err = s.addInstance(ctx)
 	}
 	if err == nil {
-		hit, err = s.awaitTakeOver(ctx, victim, orphan)
+		hit, err = s.awaitTakeOver(ctx, c, orphan)
 	}
 	thaw()
 	release()
@@ -164,7 +165,8 @@ func (s *stage) stall(ctx context.Context, victim *instance, release func()) (hi
 	return hit, err
 }
 
-func (s *stage) awaitTakeOver(ctx context.Context, victim *instance, orphan func()) (hit bool, err error) {
+func (s *stage) awaitTakeOver(ctx context.Context, held *crossing, orphan func()) (hit bool, err error) {
+	victim, underLoad := held.by, look(s, func() bool { return s.trace == nil })
 	rivals := slices.DeleteFunc(slices.Clone(s.instances), func(i *instance) bool { return i == victim })
 	count := func(what string) (n int) {
 		for _, i := range rivals {
@@ -175,7 +177,7 @@ func (s *stage) awaitTakeOver(ctx context.Context, victim *instance, orphan func
 	taken := func() bool {
 		return !s.profile.seesDeliveries && count(delivery) > 0 || slices.ContainsFunc(s.messages, func(m *message) bool {
 			// A delivery that is being held has not made the victim a holder.
-			concerned := slices.Contains(m.holders, victim) || s.trace != nil && m.role == ""
+			concerned := slices.Contains(m.holders, victim) || slices.Contains(held.carries, m)
 			return concerned && len(m.holders) > 0 && m.holders[len(m.holders)-1] != victim
 		})
 	}
@@ -193,11 +195,13 @@ func (s *stage) awaitTakeOver(ctx context.Context, victim *instance, orphan func
 			empty.reset()
 		}
 		// The victim's own polls and credit could take the message again and again.
-		if waiting.read() > 2*s.lease()+time.Second {
+		outlasted := waiting.read() > 2*s.lease()+time.Second
+		if outlasted {
 			orphan()
 		}
-		// A message that has been acknowledged leaves nothing to take over.
-		hit = empty.read() > time.Second
+		// A message that has been acknowledged leaves nothing to take over. Under
+		// load the queue is never empty enough to show that.
+		hit = empty.read() > time.Second || underLoad && outlasted
 		return hit || waiting.read() > s.patience()+2*s.lease() || len(rivals[0].Exits()) >= 4 && !rivals[0].reached.Load(), err
 	})
 	return hit, err
