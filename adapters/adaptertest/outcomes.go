@@ -105,7 +105,7 @@ func checkCloseFreesSockets(f *fixture) {
 	p, c := f.producerAt(at), f.consumerAt(at, adapters.MainQueue)
 	p.send(f.messages(1)...)
 	c.consume(1, 1)
-	if r.clients.Load() == 0 {
+	if r.accepted.Load() == 0 {
 		f.failf("no connection was made to Endpoint.Dial")
 	}
 

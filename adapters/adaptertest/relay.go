@@ -17,9 +17,10 @@ type relay struct {
 	stalled atomic.Bool
 	// muted discards what the server sends, until the next cut.
 	muted atomic.Bool
-	// clients counts the connections that their client has not closed.
-	clients atomic.Int32
-	done    chan struct{}
+	// clients counts the connections that their client has not closed, and
+	// accepted all that were ever made.
+	clients, accepted atomic.Int32
+	done              chan struct{}
 
 	mu    sync.Mutex
 	conns []net.Conn
@@ -63,6 +64,7 @@ func (f *fixture) listen(r *relay, target string, secure *tls.Config) string {
 }
 
 func (r *relay) serve(client net.Conn, target string) {
+	r.accepted.Add(1)
 	r.clients.Add(1)
 	defer r.clients.Add(-1)
 	defer client.Close()
