@@ -23,6 +23,7 @@ const (
 	invents
 	neverRedelivers
 	acceptsRefusedSend
+	breaksGroupLock
 	bugKinds
 )
 
@@ -37,6 +38,7 @@ var bugNames = [bugKinds]string{
 	invents:              "invents",
 	neverRedelivers:      "never-redelivers",
 	acceptsRefusedSend:   "accepts-refused-send",
+	breaksGroupLock:      "breaks-group-lock",
 }
 
 const (
@@ -70,7 +72,7 @@ func plant(names []string, seed uint64) (bugs, error) {
 		}
 		t := &trigger{rng: rand.New(rand.NewPCG(seed, uint64(kind))), left: 1}
 		// A run may hold only one resend or one redelivery.
-		if kind != forgetsDeduplication && kind != neverRedelivers {
+		if kind != forgetsDeduplication && kind != neverRedelivers && kind != breaksGroupLock {
 			t.left = 3 + t.rng.IntN(5)
 		}
 		planted[kind] = t

@@ -32,6 +32,7 @@ func TestEachBugShowsItsOwnSymptom(t *testing.T) {
 		"invents":               "foreign",
 		"never-redelivers":      "left in the queue",
 		"accepts-refused-send":  "delivered though refused",
+		"breaks-group-lock":     "", // needs batches: see below
 	}
 	equal(t, len(symptoms), len(Bugs())+1)
 	for name, want := range symptoms {
@@ -136,6 +137,19 @@ func (o *observer) delivered(d Delivery) {
 		o.note("back after its ack", true)
 	default:
 		o.note("back early", !o.released[d.ID] && d.LeasedAt.Before(before.LeasedUntil))
+	}
+}
+
+func TestABrokenGroupLockLetsLaterMessagesPass(t *testing.T) {
+	for bug, want := range map[string]string{"": "a1", "breaks-group-lock": "a1 a3"} {
+		f := newFixture(t, Options{Bugs: strings.Fields(bug)}, Config{Ordering: Groups})
+		f.put("a1 a2 a3")
+		first, err := f.TryReceive(ReceiveOptions{Max: 2})
+		expect(t, err, nil)
+		expect(t, f.Release(first[0].Token), nil)
+		second, err := f.TryReceive(ReceiveOptions{Max: 10})
+		expect(t, err, nil)
+		equal(t, bodies(second), want)
 	}
 }
 

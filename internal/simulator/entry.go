@@ -17,7 +17,7 @@ const (
 // each transition detaches it from one state and attaches it to the next.
 type entry struct {
 	Stored
-	slot         // among its group's ready messages
+	slot         // among its group's ready or blocking messages
 	timer timer  // the end of its delay, its lease or its life, by state
 	rank  uint64 // its place in the order of delivery
 	queue *Queue
@@ -38,12 +38,28 @@ type group struct {
 	name   string
 	ready  indexedHeap[*entry]
 	leased int
-	holder *Session
+	// blocking holds the leased messages, on a queue with [Groups] only.
+	blocking indexedHeap[*entry]
+	holder   *Session
 	// head is the rank of the first ready message when the group was last reviewed.
 	head uint64
 }
 
 func (g *group) before(h *group) bool { return g.head < h.head }
+
+// firstBlocking returns the earliest message that holds the group up, or nil.
+func (g *group) firstBlocking() *entry {
+	if len(g.blocking) == 0 {
+		return nil
+	}
+	return g.blocking[0]
+}
+
+// mayPass says whether e can be handed out while blocker, which may be nil, is
+// leased. Only a message that has returned can, and only if it comes first.
+func (e *entry) mayPass(blocker *entry) bool {
+	return blocker == nil || e.deliveredHere && e.before(blocker)
+}
 
 func (q *Queue) group(name string) *group {
 	if q.config.Ordering == Unordered {
@@ -65,7 +81,7 @@ func (q *Queue) review(g *group) {
 		if len(g.ready) > 0 {
 			q.b.stir(&g.holder.waiters)
 		}
-	case len(g.ready) > 0 && (g.leased == 0 || q.config.Ordering == Unordered):
+	case len(g.ready) > 0 && g.ready[0].mayPass(g.firstBlocking()):
 		g.head = g.ready[0].rank
 		q.open.put(g)
 		q.b.stir(&q.waiters)
@@ -113,6 +129,9 @@ func (e *entry) attach(s state) {
 	case leased:
 		g := q.group(e.Group)
 		g.leased++
+		if q.config.Ordering == Groups {
+			g.blocking.put(e)
+		}
 		if g.holder != nil {
 			g.holder.leased[e] = struct{}{}
 		}
@@ -136,6 +155,7 @@ func (e *entry) detach() {
 	case leased:
 		g := q.group(e.Group)
 		g.leased--
+		g.blocking.drop(e)
 		if g.holder != nil {
 			delete(g.holder.leased, e)
 		}

@@ -106,12 +106,32 @@ func (n *naive) catchUp() {
 
 func (n *naive) ready(m *naiveMessage) bool { return !m.leased && !m.readyAt.After(n.now) }
 
+// blocked says whether m has to wait for a leased message of its group.
+func (n *naive) blocked(m *naiveMessage) bool {
+	return n.Ordering == Groups && slices.ContainsFunc(n.messages, func(o *naiveMessage) bool {
+		return o.group == m.group && o.leased && (o.sequence < m.sequence || m.handedOut == 0)
+	})
+}
+
+// available lists a group's ready messages, up to the first that is blocked.
+func (n *naive) available(group string) (found []*naiveMessage) {
+	for _, m := range n.messages {
+		switch {
+		case !n.ready(m) || m.group != group && n.Ordering != Unordered:
+		case n.blocked(m):
+			return found
+		default:
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
 // nextGroup is the group of the oldest message that a newcomer could get.
 func (n *naive) nextGroup() (string, bool) {
 	for _, m := range n.messages {
 		_, held := n.sessions[m.group]
-		busy := slices.ContainsFunc(n.messages, func(o *naiveMessage) bool { return o.group == m.group && o.leased })
-		if n.ready(m) && !held && (!busy || n.Ordering == Unordered) {
+		if n.ready(m) && !held && slices.Contains(n.available(m.group), m) {
 			return m.group, true
 		}
 	}
@@ -126,9 +146,9 @@ func (n *naive) receive(o ReceiveOptions) (taken []naiveToken) {
 }
 
 func (n *naive) receiveGroup(group string, taken []naiveToken, o ReceiveOptions) []naiveToken {
-	for _, m := range n.messages {
+	for _, m := range n.available(group) {
 		switch {
-		case len(taken) == o.Max || !n.ready(m) || m.group != group && n.Ordering != Unordered:
+		case len(taken) == o.Max:
 		case n.MoveOnReceive && n.usedUp(m):
 			n.deadLetter(m, ReasonMaxDeliveries)
 		default:

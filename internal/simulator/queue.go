@@ -14,8 +14,9 @@ type Ordering int
 const (
 	// Unordered ignores groups, and hands out the oldest ready message.
 	Unordered Ordering = iota
-	// Groups hands out each group in order, and nothing more of a group while
-	// any of its messages is leased. One receive may take several of a group.
+	// Groups hands out each group in order, and nothing that comes after a leased
+	// message. One that has returned does not wait for later ones that are still
+	// leased. One receive may take several of a group.
 	Groups
 	// Sessions hands out each group in order to the one [Session] that holds it.
 	Sessions

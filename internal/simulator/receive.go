@@ -123,8 +123,15 @@ func (q *Queue) repeat(attemptID string, until time.Time) []Delivery {
 
 // takeFrom appends a group's ready messages to taken, as far as o allows.
 func (q *Queue) takeFrom(g *group, taken []Delivery, o ReceiveOptions, until time.Time) []Delivery {
+	blocker := g.firstBlocking()
 	for len(taken) < max(o.Max, 1) && len(g.ready) > 0 {
 		e := g.ready[0]
+		if !e.mayPass(blocker) {
+			if !q.b.bugs.strikes(breaksGroupLock) {
+				break
+			}
+			blocker = nil
+		}
 		if q.config.MoveOnReceive && e.giveUp() {
 			continue
 		}
