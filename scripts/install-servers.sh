@@ -3,13 +3,16 @@
 # writes their launchers to .tools/bin. Put that folder on PATH to use them.
 #
 # --nightly adds RabbitMQ 3.13, which only the mirrored scenarios need.
+# --only FOLDER installs just that folder of .tools, such as postgresql.
 # ONCECHECK_TOOLS replaces the .tools folder. A second run changes nothing.
 set -euo pipefail
 
+only=
 case $* in
 '' | --nightly) ;;
+'--only '?*) only=$2 ;;
 *)
-	echo "usage: install-servers.sh [--nightly]" >&2
+	echo "usage: install-servers.sh [--nightly | --only FOLDER]" >&2
 	exit 2
 	;;
 esac
@@ -46,6 +49,7 @@ npm_install() {
 # ensure FOLDER INSTALLER PACKAGE... installs unless the folder holds just these
 # packages. The stamp is written last, so an interrupted install is done again.
 ensure() {
+	[[ ${only:-$1} == "$1" ]] || return 0
 	local prefix=$tools/$1 installer=$2
 	shift 2
 	[[ -f $prefix/.installed && $(<"$prefix/.installed") == "$*" ]] && return
@@ -67,6 +71,12 @@ ensure postgresql conda_create "${postgresql[@]}"
 ensure python conda_create "${python[@]}"
 ensure nodejs conda_create "${node[@]}"
 ensure node npm_install "${npm_packages[@]}"
+
+if [[ $only ]]; then
+	[[ -f $tools/$only/.installed ]] && exit
+	echo "install-servers: there is no folder $only to install" >&2
+	exit 2
+fi
 
 # The launchers are links, so that the checker can follow them to each package.
 link() { [[ $(readlink "$tools/bin/$1") == "../$2" ]] || ln -sfn "../$2" "$tools/bin/$1"; }

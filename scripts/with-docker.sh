@@ -99,6 +99,18 @@ make_image() {
 	echo "$image"
 }
 
+variable_of() { echo "ONCECHECK_TEST_IMAGE_$(tr 'a-z-' 'A-Z_' <<<"$1")"; }
+
+# use_official NAME NEEDS has the tests pull the newest image of that name that the
+# source pins, since making one needs what this machine lacks.
+use_official() {
+	local image
+	image=$(grep -rhoE --include='*.go' --exclude='*_test.go' "\"$1:[0-9][0-9.]*\"" "$root/internal" | tr -d '"' | sort -V | tail -n 1) ||
+		die "the source pins no $1 image"
+	export "$(variable_of "$1")=$image"
+	say "making the $1 image takes $2; the tests will pull $image"
+}
+
 (cd "$root" && go mod download)
 
 enter=(env)
@@ -113,21 +125,20 @@ if [[ -z ${ONCECHECK_TEST_IMAGE_RABBITMQ:-} ]]; then
 	if can_install && [[ $(. /etc/os-release && echo "$ID") == debian ]]; then
 		exclusively need mmdebstrap:mmdebstrap
 	else
-		ONCECHECK_TEST_IMAGE_RABBITMQ=$(grep -m1 -o 'rabbitmq:[0-9][0-9.]*' "$root/internal/servers/rabbitmq.go")
-		export ONCECHECK_TEST_IMAGE_RABBITMQ
-		say "making the RabbitMQ image takes root on Debian; the tests will pull $ONCECHECK_TEST_IMAGE_RABBITMQ"
+		use_official rabbitmq "root on Debian"
 	fi
 fi
 
-if [[ -z ${ONCECHECK_TEST_IMAGE_POSTGRES:-} && ($(uname) != Linux || ! -d ${ONCECHECK_TOOLS:-$root/.tools}/postgresql) ]]; then
-	ONCECHECK_TEST_IMAGE_POSTGRES=$(grep -m1 -o 'postgres:[0-9][0-9.]*' "$root/internal/servers/postgres.go")
-	export ONCECHECK_TEST_IMAGE_POSTGRES
-	say "making the PostgreSQL image takes install-servers.sh on Linux; the tests will pull $ONCECHECK_TEST_IMAGE_POSTGRES"
+if [[ -z ${ONCECHECK_TEST_IMAGE_POSTGRES:-} ]]; then
+	# This waits for an install that is under way, and mends one that was interrupted.
+	if [[ $(uname) != Linux ]] || ! "$root/scripts/install-servers.sh" --only postgresql; then
+		use_official postgres "Linux, and PostgreSQL from install-servers.sh"
+	fi
 fi
 
 for recipe in "$root"/scripts/images/*.sh; do
 	name=$(basename "$recipe" .sh)
-	variable=ONCECHECK_TEST_IMAGE_$(tr 'a-z-' 'A-Z_' <<<"$name")
+	variable=$(variable_of "$name")
 	if [[ -z ${!variable:-} ]]; then
 		image=$(exclusively make_image "$name")
 		export "$variable=$image"

@@ -23,9 +23,10 @@ if [[ $0 -nt $cache/rootfs.tar || $prefix/.installed -nt $cache/rootfs.tar ]]; t
 	END
 	programs=(/bin/sh "$prefix"/bin/{postgres,initdb} "$prefix"/lib/{plpgsql,dict_snowball}.so)
 	mapfile -t libraries < <(ldd "${programs[@]}" | grep -o '/[^ ]* (' | cut -d' ' -f1 | xargs realpath -s | sort -u)
-	tar -cf "$cache/rootfs.tar" --dereference --hard-dereference -C / "${programs[@]#/}" "${libraries[@]#/}" \
+	tar -cf "$cache/draft.tar" --dereference --hard-dereference -C / "${programs[@]#/}" "${libraries[@]#/}" \
 		"${prefix#/}"/share/{postgres.bki,extension,timezonesets,tsearch_data,zoneinfo} \
 		$(cd / && echo "${prefix#/}"/share/*.{sql,txt,sample}) -C "$extra" etc data tmp entrypoint
+	mv "$cache/draft.tar" "$cache/rootfs.tar" # Half an archive would pass for a current one.
 fi
 
 cat <<END
