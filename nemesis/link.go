@@ -18,7 +18,10 @@ type link struct {
 	newSession func() wire.Session
 	tap        Tap
 	proxy      *toxiproxy.Proxy
-	// accepting is the connection being set up; only the accept loop uses it.
+	// stopServing closes the port and every socket, and ends the dials under way.
+	stopServing func()
+	// joining guards accepting, which is the connection being set up.
+	joining   sync.Mutex
 	accepting *connection
 
 	// mu guards the rest, and the state of every connection and pipe.
@@ -93,7 +96,7 @@ func (l *link) heal(e *effect) int {
 }
 
 func (l *link) close() {
-	l.proxy.Stop()
+	l.stopServing()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for c := range l.connections {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
 	"github.com/Shopify/toxiproxy/v2/toxics"
@@ -18,6 +19,8 @@ import (
 type Network struct {
 	server *toxiproxy.ApiServer
 	seed   uint64
+	// dialTimeout bounds each connection to an upstream server.
+	dialTimeout time.Duration
 	// trap is the aimed fault that is waiting for its instant, if any.
 	trap atomic.Pointer[trap]
 
@@ -29,9 +32,10 @@ type Network struct {
 func NewNetwork(seed uint64) *Network {
 	registerToxic()
 	return &Network{
-		server: toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()),
-		seed:   seed,
-		links:  map[string]*link{},
+		server:      toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()),
+		seed:        seed,
+		dialTimeout: 10 * time.Second,
+		links:       map[string]*link{},
 	}
 }
 
@@ -64,11 +68,12 @@ func (n *Network) RouteTapped(name, upstream string, newSession func() wire.Sess
 		}
 		*wrapper.Toxic.(*toxic) = toxic{link: l, way: wire.Way(way)}
 	}
-	if err := l.proxy.Start(); err != nil {
+	addr, err := l.serve()
+	if err != nil {
 		return "", fmt.Errorf("start the proxy for %s: %w", name, err)
 	}
 	n.links[name] = l
-	return l.proxy.Listen, nil
+	return addr, nil
 }
 
 // RouteNodes starts the proxy by which one node reaches another.
@@ -134,8 +139,8 @@ type toxic struct {
 }
 
 // NewState implements [toxics.StatefulToxic]. Toxiproxy does not say which two
-// streams belong together, but its accept loop sets up each connection's
-// upstream and then its downstream before it accepts the next.
+// streams belong together, but [link.join] sets up one connection at a time: its
+// upstream, and then its downstream.
 func (t *toxic) NewState() any {
 	if t.way == wire.ToBroker {
 		t.link.accepting = t.link.accept()
