@@ -6,6 +6,8 @@ COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -o /checker ./cmd/checker
 
 FROM debian:bookworm-slim
+# For TLS to a real service with --endpoint. The slim image has no certificates.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /checker /usr/local/bin/checker
 USER 65532:65532
 ENTRYPOINT ["checker"]

@@ -23,12 +23,12 @@ jobs:
       night: ${{ steps.night.outputs.night }}
       seed: ${{ steps.night.outputs.seed }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - run: make build
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: checker
           path: bin/checker
@@ -49,7 +49,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/suite
         with:
           name: docker-${{ matrix.shard }}
@@ -63,7 +63,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/suite
         with:
           name: builtin
@@ -83,7 +83,7 @@ jobs:
       ONCECHECK_ACCEPT_SERVICEBUS_EMULATOR_EULA: ${{ vars.ONCECHECK_ACCEPT_SERVICEBUS_EMULATOR_EULA }}
       ONCECHECK_ACCEPT_SQL_SERVER_EULA: ${{ vars.ONCECHECK_ACCEPT_SQL_SERVER_EULA }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/suite
         with:
           name: servicebus-emulator
@@ -112,11 +112,11 @@ jobs:
             gh run download "$run" --name trend --dir "$NIGHTS" && break
           done
           find "$NIGHTS" -mindepth 1 -maxdepth 1 | sort | head -n -60 | xargs -r rm -r
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: checker
           path: bin
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: suite-*
           merge-multiple: true
@@ -130,14 +130,14 @@ jobs:
           bin/checker report "$NIGHTS" --night "$NIGHT" --out "$NIGHTS/index" || status=$?
           cat "$NIGHTS/index/summary.md" >>"$GITHUB_STEP_SUMMARY"
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
           path: ${{ env.NIGHTS }}
           retention-days: 30
           overwrite: true
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: trend
@@ -151,13 +151,13 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 240
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - run: make nightly
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: one-machine

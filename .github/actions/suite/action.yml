@@ -18,7 +18,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/download-artifact@v4
+    - uses: actions/download-artifact@v8
       with:
         name: checker
         path: bin
@@ -33,7 +33,7 @@ runs:
         chmod +x bin/checker
         read -ra arguments <<<"$ARGUMENTS"
         bin/checker suite "${arguments[@]}" --night "$NIGHT" --seed "$SEED" --out "$NIGHTS/$NIGHT/$NAME"
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
       if: always()
       with:
         name: suite-${{ inputs.name }}-${{ github.run_attempt }}
