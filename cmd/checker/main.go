@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/internal/secret"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/version"
 )
 
@@ -48,7 +49,7 @@ func execute() status {
 	// Whatever goes wrong before a command begins is a mistake in its usage.
 	begun := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
-	command, err := root.ExecuteC()
+	command, err := root.ExecuteContextC(servers.WithProgress(context.Background(), func(line string) { out.printf("%s\n", line) }))
 	if err != nil && !begun {
 		err = usagef("%w\nSee '%s --help'.", err, command.CommandPath())
 	}

@@ -35,6 +35,8 @@ type broker struct {
 type offer struct {
 	runtime Runtime
 	name    string
+	// image is the one that it pins, in the docker runtime.
+	image string
 	// onlyByName keeps it from being chosen unless [Spec.Name] asks for it.
 	onlyByName bool
 	// durable says that it keeps messages over a restart.

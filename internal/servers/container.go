@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"strings"
 
@@ -37,13 +39,51 @@ func (c *dockerContainer) boot(ctx context.Context) (*life, error) {
 		output.Close()
 		return nil, err
 	}
+	stopForwarding, err := c.forwardPorts(ctx)
+	if err != nil {
+		output.Close()
+		return nil, errors.Join(err, c.signal(ctx, kill))
+	}
 	life := newLife(c.log.Name())
 	go func() {
 		defer output.Close()
 		c.copyLog(output.Reader)
-		life.end(c.awaitExit())
+		how := c.awaitExit()
+		stopForwarding()
+		life.end(how)
 	}()
 	return life, nil
+}
+
+// forwardPorts brings the container's ports to our loopback, where the engine
+// cannot publish them. Its address may differ in each life.
+func (c *dockerContainer) forwardPorts(ctx context.Context) (stop func(), err error) {
+	var stops []func()
+	stop = func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
+	if c.engine.place.network == "" || len(c.spec.ports) == 0 {
+		return stop, nil
+	}
+	state, err := c.engine.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
+	if err != nil {
+		return nil, err
+	}
+	at := state.Container.NetworkSettings.Networks[c.engine.place.network]
+	if at == nil || !at.IPAddress.IsValid() { // It has ended already, and its life will say how.
+		return stop, nil
+	}
+	for inside, outside := range c.spec.ports {
+		stopOne, err := forward(outside, netip.AddrPortFrom(at.IPAddress, uint16(inside)))
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		stops = append(stops, stopOne)
+	}
+	return stop, nil
 }
 
 // copyLog writes the container's output to its log, without the secrets, until

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
@@ -23,6 +24,7 @@ func inDocker(name, pinned string, start func(ctx context.Context, l *launch, im
 	return offer{
 		runtime: Docker,
 		name:    name,
+		image:   pinned,
 		check:   checkImage,
 		find:    findEngine,
 		start: func(ctx context.Context, l *launch) (identity, error) {
@@ -63,7 +65,7 @@ type containerSpec struct {
 	// privateFiles keeps them from all but their owner. That is root, until the
 	// image's entry point hands them over.
 	privateFiles bool
-	// hostNetwork gives it the host's loopback in place of a network and ports of
+	// hostNetwork gives it our own loopback in place of a network and ports of
 	// its own. It must be configured to listen nowhere else.
 	hostNetwork bool
 	// ports maps its TCP ports to addresses from [launch.reservePorts]. Left to
@@ -107,7 +109,7 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 		if err != nil {
 			return err
 		}
-		id, err := spec.create(ctx, tag, networks)
+		id, err := spec.create(ctx, e, tag, networks)
 		if err != nil {
 			return fmt.Errorf("make a container of %s: %w", spec.image, err)
 		}
@@ -122,7 +124,7 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 }
 
 // create makes the container, pulling its image if need be, and returns its id.
-func (spec containerSpec) create(ctx context.Context, tag string, networks []string) (string, error) {
+func (spec containerSpec) create(ctx context.Context, e engine, tag string, networks []string) (string, error) {
 	request := testcontainers.ContainerRequest{
 		Name:           "oncecheck-" + tag + "-" + spec.name,
 		Image:          spec.image,
@@ -132,11 +134,18 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 		Networks:       networks,
 		NetworkAliases: map[string][]string{},
 	}
-	if !spec.hostNetwork {
-		request.ConfigModifier = func(config *container.Config) { config.Hostname = spec.name }
+	request.ConfigModifier = func(config *container.Config) {
+		// Our own probe says when it is ready. An image's check only takes processor time from the run.
+		config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
+		if !spec.hostNetwork {
+			config.Hostname = spec.name
+		}
 	}
 	for _, name := range networks {
 		request.NetworkAliases[name] = []string{spec.name}
+	}
+	if e.place.network != "" && len(spec.ports) > 0 {
+		request.Networks = append(slices.Clone(networks), e.place.network)
 	}
 	mode := int64(0o644)
 	if spec.privateFiles {
@@ -145,9 +154,19 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 	for path, content := range spec.files {
 		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: bytes.NewReader(content), ContainerFilePath: path, FileMode: mode})
 	}
-	spec.publishPorts(&request)
+	spec.publishPorts(&request, e.place)
 
-	created, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{ContainerRequest: request})
+	provider, err := testcontainers.ProviderDefault.GetProvider()
+	if err != nil {
+		return "", err
+	}
+	defer provider.Close()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	if docker, ok := provider.(*testcontainers.DockerProvider); ok {
+		docker.SetClient(puller{APIClient: docker.Client(), patience: pullPatience, reportEvery: pullReportEvery, abort: abort})
+	}
+	created, err := provider.CreateContainer(ctx, request)
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
@@ -157,12 +176,14 @@ func (spec containerSpec) create(ctx context.Context, tag string, networks []str
 // publishPorts publishes the spec's ports and no others. For a request without
 // ports, testcontainers would publish all of the image's, on every interface,
 // so the bindings are set in a hook that runs after its own.
-func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest) {
+func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest, from place) {
 	bindings := network.PortMap{}
 	for inside, outside := range spec.ports {
 		port := fmt.Sprint(inside, "/tcp")
 		request.ExposedPorts = append(request.ExposedPorts, port)
-		bindings[network.MustParsePort(port)] = []network.PortBinding{{HostIP: outside.Addr(), HostPort: fmt.Sprint(outside.Port())}}
+		if from.network == "" { // Otherwise the checker forwards them itself.
+			bindings[network.MustParsePort(port)] = []network.PortBinding{{HostIP: outside.Addr(), HostPort: fmt.Sprint(outside.Port())}}
+		}
 	}
 	var host *container.HostConfig
 	request.HostConfigModifier = func(config *container.HostConfig) { host = config }
@@ -170,7 +191,7 @@ func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest)
 		PreCreates: []testcontainers.ContainerRequestHook{func(context.Context, testcontainers.ContainerRequest) error {
 			host.PortBindings = bindings
 			if spec.hostNetwork {
-				host.NetworkMode = network.NetworkHost
+				host.NetworkMode = from.ownNetwork()
 			}
 			return nil
 		}},

@@ -4,12 +4,16 @@ package servers_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -63,7 +67,12 @@ func TestNightlyDockerRabbitMQLifecycle(t *testing.T) {
 func withContainer(t *testing.T, broker string, port int, use func(servers.Plan, servers.Server)) {
 	spec, logs := dockerSpec(t, broker), t.TempDir()
 	plan, server := startPlan(t, spec, logs)
-	if info := server.Info(); info.Name != spec.Image || info.Version == "unknown" || info.Runtime != "docker" {
+	// The pinned image, which with-docker.sh takes where it cannot make one, goes by its product's name.
+	name := spec.Image
+	if spec.Image == servers.PinnedImage(plan) {
+		name = map[string]string{"sqs": "LocalStack", "rabbitmq": "RabbitMQ"}[broker]
+	}
+	if info := server.Info(); info.Name != name || info.Version == "unknown" || info.Runtime != "docker" {
 		t.Errorf("Info() = %v", info)
 	}
 	ids := containersOf(t, os.Getpid())
@@ -72,6 +81,9 @@ func withContainer(t *testing.T, broker string, port int, use func(servers.Plan,
 	}
 	if got, want := fmt.Sprint(docker(t, "port", ids[0])), fmt.Sprintf("[%d/tcp -> %s]", port, server.Nodes()[0].Endpoint().Dial); got != want {
 		t.Errorf("publishes %s, want %s", got, want)
+	}
+	if got := fmt.Sprint(docker(t, "inspect", "--format", "{{.Config.Healthcheck.Test}}", ids[0])); got != "[[NONE]]" {
+		t.Errorf("its health check is %s", got)
 	}
 	mounts := docker(t, "inspect", "--format", "{{range .Mounts}}{{println .Type .Name}}{{end}}", ids[0])
 
@@ -100,22 +112,63 @@ func TestDockerExplainsARefusedTokenWithoutShowingIt(t *testing.T) {
 	expectNoContainers(t, os.Getpid())
 }
 
-func TestDockerGivesUpOnAnImageThatCannotBePulled(t *testing.T) {
-	registry, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer registry.Close()
-	go func() {
-		for conn, err := registry.Accept(); err == nil; conn, err = registry.Accept() {
-			conn.Close()
-		}
-	}()
+func TestDockerExplainsAPullThatFails(t *testing.T) {
 	serverstest.Image(t, "sqs") // Fails outside scripts/with-docker.sh.
-	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "sqs", Image: registry.Addr().String() + "/absent:1"})
+	config := fmt.Sprintf(`{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": ["sha256:%064d"]}}`, runtime.GOARCH, 1)
+	configDigest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(config)))
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		const manifestType = "application/vnd.docker.distribution.manifest.v2+json"
+		switch {
+		case strings.HasPrefix(r.URL.Path, "/v2/absent/"):
+			http.NotFound(w, r)
+		case strings.Contains(r.URL.Path, "/manifests/"):
+			w.Header().Set("Content-Type", manifestType)
+			fmt.Fprintf(w, `{"schemaVersion": 2, "mediaType": %q,
+				"config": {"mediaType": "application/vnd.docker.container.image.v1+json", "size": %d, "digest": %q},
+				"layers": [{"mediaType": "application/vnd.docker.image.rootfs.diff.tar.gzip", "size": 4, "digest": "sha256:%064d"}]}`,
+				manifestType, len(config), configDigest, 2)
+		case strings.HasSuffix(r.URL.Path, configDigest):
+			fmt.Fprint(w, config)
+		default: // The layer is not what the manifest says, which shows only midway.
+			fmt.Fprint(w, "junk")
+		}
+	}))
+	defer registry.Close()
+	for name, cause := range map[string]string{"absent": "not found|404", "corrupt": "verification failed|unexpected commit digest"} {
+		image := registry.Listener.Addr().String() + "/" + name + ":1"
+		plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "sqs", Image: image})
+		must(t, err)
+		var lines []string
+		ctx, cancel := context.WithTimeout(servers.WithProgress(t.Context(), func(line string) { lines = append(lines, line) }), patience)
+		defer cancel()
+		_, err = plan.Start(ctx, t.TempDir())
+		if !regexp.MustCompile("(?s)the pull failed: .*("+cause+")").MatchString(fmt.Sprint(err)) || len(lines) == 0 || !strings.Contains(lines[0], image) {
+			t.Errorf("%s: got %v after %q", name, err, lines)
+		}
+	}
+}
+
+// The test runs itself again in a container that has the engine's socket.
+func TestDockerFromADevContainer(t *testing.T) {
+	const inside = "ONCECHECK_TEST_IN_DEV_CONTAINER"
+	spec := dockerSpec(t, "sqs")
+	if os.Getenv(inside) != "" {
+		plan, server := startPlan(t, spec, t.TempDir())
+		if published := servers.PublishedPorts(t); len(published) > 0 {
+			t.Errorf("published on the host: %v", published)
+		}
+		exercise(t, "sqs", plan, server)
+		return
+	}
+	self, err := os.Executable()
 	must(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	if _, err := plan.Start(ctx, t.TempDir()); err == nil || ctx.Err() != nil {
-		t.Errorf("got %v", err)
+	socket := strings.TrimPrefix(docker(t, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")[0], "unix://")
+	// RabbitMQ's image is only there for its C library.
+	output, err := exec.Command("docker", "run", "--rm", "--hostname", "workstation",
+		"--volume", socket+":/var/run/docker.sock", "--volume", self+":/test:ro", "--env", inside+"=1", "--env", "ONCECHECK_TEST_IMAGE_SQS",
+		"--entrypoint", "/test", serverstest.Image(t, "rabbitmq"), "-test.v", "-test.run", "^"+t.Name()+"$").CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Errorf("%v\n%s", err, output)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"runtime"
-	"slices"
+	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,10 +38,54 @@ var configureTestcontainers = sync.OnceFunc(func() {
 	testcontainers.ReadConfig() // It reads the environment once.
 })
 
-// engine is a connection to the Docker engine that testcontainers uses.
-type engine struct{ *client.Client }
+// followDockerContext has testcontainers, which knows nothing of contexts, try the
+// engine of the current one first. It looks for its engine once, and remembers it.
+var followDockerContext = sync.OnceFunc(func() {
+	if os.Getenv(client.EnvOverrideHost) != "" || testcontainers.ReadConfig().Config.Host != "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+	defer cancel()
+	inspect := exec.CommandContext(ctx, "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	inspect.WaitDelay = time.Second
+	output, err := inspect.Output()
+	if host := strings.TrimSpace(string(output)); err == nil && onThisMachine(host) {
+		_ = os.Setenv(client.EnvOverrideHost, host)
+		defer os.Unsetenv(client.EnvOverrideHost)
+		if docker, err := testcontainers.NewDockerClientWithOpts(ctx); err == nil {
+			docker.Close()
+		}
+	}
+})
 
-func connectEngine(ctx context.Context) (_ engine, err error) {
+// engine is a connection to the Docker engine that testcontainers uses.
+type engine struct {
+	*client.Client
+	about system.Info
+	place place
+}
+
+// connectEngine fails unless this process could reach the engine's containers.
+func connectEngine(ctx context.Context) (e engine, err error) {
+	if e.Client, err = dialEngine(ctx); err != nil {
+		return engine{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
+	defer cancel()
+	about, err := e.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		e.Close()
+		return engine{}, fmt.Errorf("ask the Docker engine about itself: %w", err)
+	}
+	e.about = about.Info
+	if e.place, err = e.locate(ctx, lookAround()); err != nil {
+		e.Close()
+		return engine{}, err
+	}
+	return e, nil
+}
+
+func dialEngine(ctx context.Context) (_ *client.Client, err error) {
 	defer func() {
 		// testcontainers panics over some settings and some missing sockets.
 		if problem := recover(); problem != nil {
@@ -49,6 +93,7 @@ func connectEngine(ctx context.Context) (_ engine, err error) {
 		}
 	}()
 	configureTestcontainers()
+	followDockerContext()
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	docker, err := testcontainers.NewDockerClientWithOpts(ctx)
@@ -56,13 +101,13 @@ func connectEngine(ctx context.Context) (_ engine, err error) {
 		_, err = docker.Ping(ctx, client.PingOptions{})
 	}
 	if err != nil {
-		return engine{}, errors.New("no Docker engine answers; start one, or point DOCKER_HOST at one that this user may use")
+		return nil, errors.New("no Docker engine answers; start one, or choose one that this user may use with `docker context use` or DOCKER_HOST")
 	}
 	if !onThisMachine(docker.DaemonHost()) {
 		docker.Close()
-		return engine{}, errors.New("the Docker engine is on another machine, where ports published on loopback are out of reach; use a local one")
+		return nil, errors.New("the Docker engine is on another machine, where ports published on loopback are out of reach; use a local one")
 	}
-	return engine{docker.Client}, nil
+	return docker.Client, nil
 }
 
 func onThisMachine(daemonHost string) bool {
@@ -76,40 +121,46 @@ func onThisMachine(daemonHost string) bool {
 
 // findEngine says which engine answers.
 func findEngine(ctx context.Context) (string, error) {
-	e, err := connectEngine(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer e.Close()
-	return e.String(), nil
+	return findEngineThat(ctx, func(engine) error { return nil })
 }
 
 // findHostEngine is [findEngine] for containers that share our loopback.
 func findHostEngine(ctx context.Context) (string, error) {
+	return findEngineThat(ctx, func(e engine) error {
+		if e.place.container == "" && !e.place.onHostNetwork {
+			return errors.New("a cluster's containers need this machine's own network, which only an engine that runs directly on Linux, and not rootless, can give them")
+		}
+		return nil
+	})
+}
+
+// FindAMD64Engine says which engine answers, for an image that is made for amd64
+// alone. On any other processor its error ends with lack, which names the image
+// and says what to do.
+func FindAMD64Engine(ctx context.Context, lack string) (string, error) {
+	return findEngineThat(ctx, func(e engine) error {
+		if arch := e.about.Architecture; arch != "x86_64" && arch != "amd64" {
+			return fmt.Errorf("the Docker engine runs on %s, and %s", arch, lack)
+		}
+		return nil
+	})
+}
+
+func findEngineThat(ctx context.Context, suits func(engine) error) (string, error) {
 	e, err := connectEngine(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer e.Close()
-	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
-	defer cancel()
-	about, err := e.Info(ctx, client.InfoOptions{})
-	if err != nil {
-		return "", fmt.Errorf("ask the Docker engine about itself: %w", err)
-	}
-	if !sharesLoopback(runtime.GOOS, about.Info) {
-		return "", errors.New("a cluster's containers need this machine's own network, which only an engine that runs directly on Linux, and not rootless, can give them")
-	}
-	return e.String(), nil
+	return e.String(), suits(e)
 }
 
-// sharesLoopback says whether an engine's host network is ours, and not that of
-// a virtual machine or of a rootless engine's namespace.
-func sharesLoopback(goos string, engine system.Info) bool {
-	return goos == "linux" && engine.OperatingSystem != "Docker Desktop" && !slices.Contains(engine.SecurityOptions, "name=rootless")
+func (e engine) String() string {
+	if e.place.container != "" {
+		return "engine at " + e.DaemonHost() + ", from a container on its network " + e.place.network
+	}
+	return "engine at " + e.DaemonHost()
 }
-
-func (e engine) String() string { return "engine at " + e.DaemonHost() }
 
 // remove removes the containers, with their volumes, and the networks whose
 // owner tag is doomed.

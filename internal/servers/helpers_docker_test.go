@@ -9,6 +9,10 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/moby/moby/client"
+
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // startWithHelper starts the SQS stand-in twice over: as a helper and as a node.
@@ -62,4 +66,27 @@ func TestDockerHelperThatDiesFailsTheStart(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "database ended: exit status 55") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// PublishedPorts lists the host's ports that this process's containers have.
+func PublishedPorts(t *testing.T) (ports []uint16) {
+	e, err := connectEngine(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	tag := process.NewOwnerTag()
+	ours := client.Filters{}.Add("name", tag[:strings.LastIndex(tag, "-")+1])
+	containers, err := e.ContainerList(t.Context(), client.ContainerListOptions{Filters: ours})
+	if err != nil || len(containers.Items) == 0 {
+		t.Fatalf("no container of this process: %v", err)
+	}
+	for _, c := range containers.Items {
+		for _, port := range c.Ports {
+			if port.PublicPort != 0 {
+				ports = append(ports, port.PublicPort)
+			}
+		}
+	}
+	return ports
 }

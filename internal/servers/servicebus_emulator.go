@@ -50,7 +50,11 @@ func serviceBusEmulator() offer {
 			return "", errors.New("the emulator and its SQL Server each have a licence from Microsoft; read them (see docs/servicebus.md), " +
 				"and to accept them set " + emulatorLicenceVariable + "=Y and " + sqlLicenceVariable + "=Y")
 		}
-		return findEngine(ctx)
+		if os.Getenv(sqlImageVariable) != "" {
+			return findEngine(ctx)
+		}
+		return FindAMD64Engine(ctx, "the emulator's SQL Server has an image for amd64 only; "+
+			"if the engine emulates that, as with Rosetta, set "+sqlImageVariable+"="+emulatorSQLImage)
 	}
 	o.oneQueue = true
 	return o
