@@ -129,6 +129,9 @@ type Story struct {
 	Faults []int `json:"faults,omitempty"`
 }
 
+// FirstSteps is how many steps a long story keeps from its beginning.
+const FirstSteps = 20
+
 // Step is one operation in a story. An instant has End equal to Start.
 type Step struct {
 	Span
@@ -195,3 +198,32 @@ type Bucket struct {
 	Backlog int
 	Latency Latencies
 }
+
+// NewResult returns an inconclusive result with nothing in it.
+func NewResult(guarantee history.Guarantee) Result {
+	return Result{
+		Guarantee: guarantee,
+		Anomalies: map[Kind]int{},
+		Findings:  []Finding{},
+		Faults:    []Fault{},
+		Outages:   []Outage{},
+	}
+}
+
+// Fate is what became of one message, in a word or two.
+type Fate struct {
+	Message int64
+	// Word is one of the constants below, or else names the kinds of anomaly that
+	// the message had, as in "dead-lettered, duplicated".
+	Word string
+}
+
+// Fates that are no [Kind].
+const (
+	DeliveredOnce = "delivered once"
+	// NeverAccepted was neither acknowledged nor delivered.
+	NeverAccepted = "never accepted"
+	// Missing is lost, stuck or undecided. The history proves how many messages
+	// are each, but not which.
+	Missing = "missing"
+)

@@ -74,6 +74,10 @@ func (e *Event) field(key []byte) (any, keySet) {
 		return &e.Case, 1 << 20
 	case "key":
 		return &e.Key, 1 << 21
+	case "destination":
+		return &e.Destination, 1 << 22
+	case "to":
+		return &e.To, 1 << 23
 	}
 	return nil, 0
 }
@@ -129,6 +133,8 @@ func (d *eventDecoder) decodeValue(field any, optional bool) error {
 	switch field := field.(type) {
 	case **Fault:
 		return d.decodeFault(field)
+	case *[]string:
+		return d.decodeNames(field)
 	case *bool:
 		value, err := d.json.Bool()
 		if err != nil {
@@ -151,6 +157,18 @@ func (d *eventDecoder) decodeValue(field any, optional bool) error {
 	return nil
 }
 
+func (d *eventDecoder) decodeNames(into *[]string) error {
+	err := d.json.Arr(func(*jx.Decoder) error {
+		name, err := d.json.StrBytes()
+		*into = append(*into, d.intern(name))
+		return err
+	})
+	if err != nil || len(*into) == 0 {
+		return errors.New("must be a list of one or more strings")
+	}
+	return nil
+}
+
 func (d *eventDecoder) decodeFault(into **Fault) error {
 	var f Fault
 	raw, err := d.json.Raw()
@@ -161,6 +179,7 @@ func (d *eventDecoder) decodeFault(into **Fault) error {
 		return fmt.Errorf("is invalid: %w", err)
 	}
 	f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
+	f.Target = Target(strings.ToLower(string(f.Target)))
 	*into = &f
 	return nil
 }

@@ -31,15 +31,28 @@ func decodeHeader(line []byte) (Header, error) {
 			Format, id.Version, Version)
 	}
 
-	var h Header
-	if err := decodeStrictly(line, &h); err != nil {
+	var stored struct {
+		Header
+		// Contract is that of format 1's only destination.
+		Contract *Contract `json:"contract"`
+	}
+	if err := decodeStrictly(line, &stored); err != nil {
 		return Header{}, fmt.Errorf("in the header: %w", err)
+	}
+	h := stored.Header
+	switch {
+	case h.Version == 1 && h.Destinations != nil:
+		return Header{}, errors.New(`"destinations" needs "version":2`)
+	case h.Version > 1 && stored.Contract != nil:
+		return Header{}, errors.New(`from version 2, a "contract" belongs in one of the "destinations"`)
+	case stored.Contract != nil:
+		h.Destinations = []Destination{{Contract: *stored.Contract}}
 	}
 	h.Format, h.Guarantee = Format, Guarantee(strings.ToLower(string(h.Guarantee)))
 	for i, kind := range h.PlannedFaults {
 		h.PlannedFaults[i] = strings.ToLower(kind)
 	}
-	return h, h.validate()
+	return h, nil
 }
 
 // decodeStrictly serves the rare parts of a history, where speed is no concern.

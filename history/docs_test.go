@@ -23,10 +23,12 @@ func TestTheManualNamesEveryKeyAndOperation(t *testing.T) {
 	for _, op := range ops {
 		words = append(words, string(op))
 	}
-	for _, value := range []any{Header{}, Server{}, Contract{}, Observer{}, Sweep{}, PlannedCase{}, Event{}, Fault{}} {
+	for _, value := range []any{Header{}, Server{}, Destination{}, Traits{}, Contract{}, Observer{}, Sweep{}, PlannedCase{}, Event{}, Fault{}} {
 		for field := range reflect.TypeOf(value).Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			words = append(words, key)
+			if !field.Anonymous {
+				words = append(words, key)
+			}
 		}
 	}
 	text := string(must(os.ReadFile(manual)))

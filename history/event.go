@@ -39,8 +39,15 @@ const (
 	// Inject spans a fault, from before it takes hold until after it is healed.
 	// Both events carry Fault. Any outcome but [OK] means it was not healed.
 	Inject Op = "fault"
-	// Drain spans the final read of the queue. Its outcome is [OK] only with
+	// Drain spans the final read of one destination. Its outcome is [OK] only with
 	// the whole proof that nothing more will be delivered; see Event.Remaining.
+	//
+	// A message is a sentinel if its first send starts while its client has a
+	// drain under way. A sentinel is owed to no destination, and may be delivered
+	// by any, as it is behind a fanout exchange. So its id must be unique among
+	// all drains, each drain must record and acknowledge the sentinels of the
+	// others like its own, and Remaining must count none of them. Running the
+	// drains one after another achieves the last.
 	Drain Op = "drain"
 	// Effect is Count committed effects of Msg, or one if Count is 0, as the
 	// observer called Label saw them. Without Msg it is a total for all messages.
@@ -83,6 +90,13 @@ type Event struct {
 	Client string        `json:"client,omitempty"`
 	// Case numbers the case of a sweep that the event belongs to, from 1.
 	Case int `json:"case,omitempty"`
+	// Destination names one of [Header.Destinations], on [Deliver] and on both
+	// events of a [Drain]. It may be left out if there is only one. The events
+	// that act on a delivery do not repeat it.
+	Destination string `json:"destination,omitempty"`
+	// To, on the start of a message's first [Send], names the destinations that it
+	// is routed to. None means all.
+	To []string `json:"to,omitempty"`
 
 	// Msg identifies a message within the run, from 1. On a delivery, 0 means
 	// that the body bore no readable tag of this run.
@@ -139,8 +153,11 @@ type Event struct {
 // Fault describes one act of the nemesis.
 type Fault struct {
 	// ID pairs the start of a fault with its end, from 1.
-	ID   int    `json:"id"`
+	ID int `json:"id"`
+	// Kind is its name, for people and for [Header.PlannedFaults]. Checkers go by
+	// its traits, which must have a target.
 	Kind string `json:"kind"`
+	Traits
 	// Clients names the clients whose connections it can touch. None means
 	// all of them, as when the server itself is the target.
 	Clients []string `json:"clients,omitempty"`
@@ -160,9 +177,9 @@ type Fault struct {
 	NewLeader string `json:"new_leader,omitempty"`
 }
 
-// Plan returns the fault's name in [Header.PlannedFaults]: "cut", or "cut on
-// ack" if it was aimed.
-func (f Fault) Plan() string {
+// PlannedName returns the fault's name in [Header.PlannedFaults]: "cut", or "cut
+// on ack" if it was aimed.
+func (f Fault) PlannedName() string {
 	if f.Aim == "" {
 		return f.Kind
 	}

@@ -19,6 +19,7 @@ type File struct {
 	size       int64
 	header     Header
 	headerLine int
+	schema     *schema
 }
 
 // Open reads the header of the history at path. Bad input, here or in a scan,
@@ -46,6 +47,9 @@ func Open(path string) (*File, error) {
 	if err == nil {
 		f.header, err = decodeHeader(line)
 	}
+	if err == nil {
+		f.schema, err = newSchema(&f.header)
+	}
 	if err != nil {
 		return nil, f.errorAt(number, err)
 	}
@@ -53,10 +57,10 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-// Header implements [Source].
+// Header implements [Reader].
 func (f *File) Header() Header { return f.header }
 
-// Scan implements [Source]. It returns an error from visit as it is.
+// Scan implements [Reader]. It returns an error from visit as it is.
 func (f *File) Scan(visit func([]Event) error) error { return f.scan(nil, visit) }
 
 // ScanMessages implements [Selector].

@@ -77,7 +77,7 @@ func TestSpellingsGiveTheSameHistory(t *testing.T) {
 	want := Memory{
 		Head: Header{Format: Format, Version: 1, Guarantee: ExactlyOnce, PlannedFaults: []string{"cut"}},
 		Events: []Event{
-			{Time: 1, Op: Inject, Phase: Start, Fault: &Fault{ID: 1, Kind: "cut"}},
+			{Time: 1, Op: Inject, Phase: Start, Fault: &Fault{ID: 1, Kind: "cut", Traits: Traits{Target: OnLink}}},
 			{Time: 5, Op: Send, Phase: Start, Client: "é", Msg: 1},
 			{Time: 9, Op: End, Phase: OK},
 		},
@@ -166,7 +166,7 @@ func TestBadHeadersAreRefused(t *testing.T) {
 		start:                                 "expected a header",
 		`{"format":"other","version":1}`:      `the format is "other"`,
 		start + `"run":"r"}`:                  `needs a "version"`,
-		start + `"version":2,"novelty":true}`: "version 2",
+		start + `"version":3,"novelty":true}`: "version 3",
 		start + `"version":1,"guarantee":"twice"}`:        `"guarantee" is "twice"`,
 		start + `"version":1,"contract":{"orderd":true}}`: `unknown field "orderd"`,
 		start + `"version":1,"contract":{"lease":-1}}`:    `"lease" is -1`,

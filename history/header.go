@@ -1,11 +1,14 @@
 package history
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The format that this package writes. It reads this version and earlier ones.
 const (
 	Format  = "oncecheck-history"
-	Version = 1
+	Version = 2
 )
 
 // Header is the first line of a history. It holds all that is needed to judge
@@ -23,9 +26,11 @@ type Header struct {
 
 	// Guarantee is what the run is held to. Empty means [AtLeastOnce].
 	Guarantee Guarantee `json:"guarantee,omitempty"`
-	Contract  Contract  `json:"contract,omitzero"`
+	// Destinations lists the queues and subscriptions that messages are owed to.
+	// None means one, without a name, that promises nothing.
+	Destinations []Destination `json:"destinations,omitempty"`
 	// PlannedFaults lists the kinds of fault that must each touch something
-	// for the run to pass, as [Fault.Plan] names them.
+	// for the run to pass, as [Fault.PlannedName] names them.
 	PlannedFaults []string `json:"planned_faults,omitempty"`
 	// ExpectDeadLetters says that dead-lettered messages do not fail the run.
 	ExpectDeadLetters bool `json:"expect_dead_letters,omitempty"`
@@ -42,6 +47,9 @@ type Header struct {
 // Observer describes one kind of effect.
 type Observer struct {
 	Name string `json:"name"`
+	// Destination names the one whose consumers make this effect. It may be left
+	// out if there is only one.
+	Destination string `json:"destination,omitempty"`
 	// Announces names the effect that this one makes known, as a message does a
 	// row. Neither may exist without the other, and this one may be repeated.
 	Announces string `json:"announces,omitempty"`
@@ -60,6 +68,9 @@ type Sweep struct {
 	SeesDeliveries bool `json:"sees_deliveries,omitempty"`
 }
 
+// NoFault is the fault of the case in which nothing is disturbed.
+const NoFault = "none"
+
 // PlannedCase describes the case whose number is its place in the list, from 1.
 type PlannedCase struct {
 	Name  string `json:"name"`
@@ -76,6 +87,18 @@ type Server struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	Runtime string `json:"runtime"`
+}
+
+// String names the server in words.
+func (s Server) String() string {
+	if s.Name == "" {
+		return "an unnamed server"
+	}
+	name := strings.TrimSpace(s.Name + " " + s.Version)
+	if s.Runtime != "" {
+		name += " (" + s.Runtime + ")"
+	}
+	return name
 }
 
 // Guarantee is the delivery guarantee that a run is held to.
@@ -109,6 +132,9 @@ type Contract struct {
 	FinalAck bool `json:"final_ack,omitempty"`
 	// Ordered promises that each group is delivered in the order it was sent.
 	Ordered bool `json:"ordered,omitempty"`
+	// GroupLock promises that while one consumer holds a message, no later one
+	// of its group is handed to another.
+	GroupLock bool `json:"group_lock,omitempty"`
 	// DeduplicationWindow promises that a resend within it is discarded.
 	DeduplicationWindow time.Duration `json:"deduplication_window,omitempty"`
 
@@ -136,8 +162,8 @@ type Contract struct {
 	DeadLetters bool `json:"dead_letters,omitempty"`
 }
 
-// Source is a history that can be read from its beginning any number of times.
-type Source interface {
+// Reader is a history that can be read from its beginning any number of times.
+type Reader interface {
 	Header() Header
 	// Scan passes every event to visit, in order and in batches, and stops at
 	// the first error. A batch is valid only during the call, but the strings
@@ -145,7 +171,7 @@ type Source interface {
 	Scan(visit func([]Event) error) error
 }
 
-// Selector is a [Source] that can find the events of a few messages faster
+// Selector is a [Reader] that can find the events of a few messages faster
 // than a whole scan would.
 type Selector interface {
 	// ScanMessages is like Scan, but passes only the events whose Msg is among
@@ -159,8 +185,8 @@ type Memory struct {
 	Events []Event
 }
 
-// Header implements [Source].
+// Header implements [Reader].
 func (m Memory) Header() Header { return m.Head }
 
-// Scan implements [Source].
+// Scan implements [Reader].
 func (m Memory) Scan(visit func([]Event) error) error { return visit(m.Events) }

@@ -156,6 +156,7 @@ func (r *Recorder) writeUntilStopped(w *writer) error {
 
 // detach makes an event independent of its caller's memory, and small.
 func (e *Event) detach() {
+	e.To = slices.Clone(e.To)
 	clip(&e.Label)
 	clip(&e.Key)
 	clip(&e.Reason)

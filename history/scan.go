@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -33,7 +34,7 @@ func (f *File) scan(only *selection, visit func([]Event) error) error {
 	chunks := 4 * min(runtime.GOMAXPROCS(0), maxDecoders)
 	free, filled := make(chan *chunk, chunks), make(chan *chunk, chunks)
 	for range chunks {
-		free <- &chunk{decoded: make(chan struct{}, 1)}
+		free <- &chunk{schema: f.schema, decoded: make(chan struct{}, 1)}
 	}
 	stop := make(chan struct{})
 	var running sync.WaitGroup
@@ -110,6 +111,7 @@ type chunk struct {
 	readErr error // what came after text
 	decoded chan struct{}
 	decoder eventDecoder
+	schema  *schema
 
 	events []Event
 	order  sequence
@@ -154,7 +156,7 @@ func (c *chunk) decodeLines(only *selection) (errAt int, err error) {
 			}
 			return at, err
 		}
-		if err := c.order.admit(e); err != nil {
+		if err := cmp.Or(c.schema.admit(e), c.order.admit(e)); err != nil {
 			return at, err
 		}
 		if only != nil && !only.has(e.Msg) {

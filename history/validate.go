@@ -17,8 +17,7 @@ var (
 	phases = []Phase{Start, OK, Fail, Unknown}
 )
 
-// validate applies the rules that concern one event alone. The recorder and
-// the reader share them, so that what one writes the other accepts.
+// validate applies the rules that concern one event alone.
 func (e *Event) validate() error {
 	if err := e.validatePhase(); err != nil {
 		return err
@@ -97,6 +96,9 @@ func (f *Fault) validate() error {
 	if f == nil || f.ID < 1 || f.Kind == "" {
 		return errors.New(`op "fault" needs a "fault" with an "id", from 1, and a "kind"`)
 	}
+	if f.Target != "" && !slices.Contains(Targets(), f.Target) {
+		return unknownValue("target", f.Target, Targets())
+	}
 	numbers := []number{{"hits", int64(f.Hits)}}
 	for _, hits := range f.Hit {
 		numbers = append(numbers, number{"hit", int64(hits)})
@@ -108,7 +110,15 @@ func (h *Header) validate() error {
 	if h.Guarantee != "" && !slices.Contains(Guarantees(), h.Guarantee) {
 		return unknownValue("guarantee", h.Guarantee, Guarantees())
 	}
-	c := h.Contract
+	for _, d := range h.Destinations {
+		if err := d.Contract.validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Contract) validate() error {
 	return refuseNegative(
 		number{"lease", int64(c.Lease)}, number{"deduplication_window", int64(c.DeduplicationWindow)},
 		number{"expiry", int64(c.Expiry)}, number{"max_length", int64(c.MaxLength)},

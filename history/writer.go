@@ -23,6 +23,7 @@ type writer struct {
 	file    io.Closer
 	line    bytes.Buffer
 	encoder *json.Encoder
+	schema  *schema
 	order   sequence
 }
 
@@ -41,10 +42,11 @@ func createWriter(path string, h Header) (*writer, error) {
 
 func newWriter(file io.WriteCloser, compress bool, h Header) (*writer, error) {
 	h.Format, h.Version = Format, Version
-	if err := h.validate(); err != nil {
+	rules, err := newSchema(&h)
+	if err != nil {
 		return nil, err
 	}
-	w := &writer{file: file}
+	w := &writer{file: file, schema: rules}
 	w.encoder = json.NewEncoder(&w.line)
 	w.encoder.SetEscapeHTML(false)
 	if compress {
@@ -69,7 +71,7 @@ func newWriter(file io.WriteCloser, compress bool, h Header) (*writer, error) {
 func (w *writer) writeEvents(events []Event) error {
 	for i := range events {
 		e := &events[i]
-		if err := cmp.Or(e.validate(), w.order.admit(e)); err != nil {
+		if err := cmp.Or(e.validate(), w.schema.admit(e), w.order.admit(e)); err != nil {
 			return fmt.Errorf("invalid %s event at %v: %w", e.Op, e.Time, err)
 		}
 		if err := w.writeLine(e); err != nil {

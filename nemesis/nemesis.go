@@ -25,6 +25,8 @@ type Nemesis struct {
 	Clients   Clients
 	Processes map[string]Process
 	Cluster   Cluster
+	// Stores names the nodes that hold effects, and are no part of the broker.
+	Stores []string
 
 	// now is the time on the schedule's clock.
 	now      time.Duration
@@ -159,8 +161,11 @@ func (n *Nemesis) inject(ctx context.Context, fault Fault) error {
 func (n *Nemesis) describe(fault Fault) history.Fault {
 	n.injected++
 	record := history.Fault{ID: n.injected, Kind: string(fault.Kind), Aim: string(fault.On), Detail: fault.detail()}
+	record.Traits = history.TraitsInRun(record.Kind)
 	if !fault.Kind.targetsNodes() {
 		record.Clients = fault.Target
+	} else if !slices.ContainsFunc(fault.Target, func(node string) bool { return !slices.Contains(n.Stores, node) }) {
+		record.Target = history.OnStore
 	}
 	if fault.Kind.Family() == OnNetwork {
 		record.Direction = string(cmp.Or(fault.Direction, Both))

@@ -28,7 +28,7 @@ type Schedule []Fault
 func (s Schedule) Planned() []string {
 	var planned []string
 	for _, fault := range s {
-		if name := (history.Fault{Kind: string(fault.Kind), Aim: string(fault.On)}).Plan(); !slices.Contains(planned, name) {
+		if name := (history.Fault{Kind: string(fault.Kind), Aim: string(fault.On)}).PlannedName(); !slices.Contains(planned, name) {
 			planned = append(planned, name)
 		}
 	}

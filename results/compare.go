@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // The files of a comparison's folder.
@@ -80,7 +81,7 @@ func Compare(runs []ComparedRun) Comparison {
 	differing := differingKeys(runs)
 	for i, run := range runs {
 		side := Side{
-			Letter: string(rune('A' + i)), Path: run.Source, Baseline: run.Baseline, Scenario: run.Scenario, Seed: run.Seed, Digest: digestOf(run.Summary),
+			Letter: string(rune('A' + i)), Path: run.Path, Baseline: run.Baseline, Scenario: run.Scenario, Seed: run.Seed, Digest: digestOf(run.Summary),
 			Causes: map[checkers.Cause]int{}, Latency: run.Latency, Recovery: recoveryOf(run.Faults), Settings: map[string]string{}, summary: run.Summary,
 		}
 		side.Verdicts = run.Verdicts
@@ -189,7 +190,7 @@ func (s Side) Name() string { return cmp.Or(s.Scenario, s.Run, "a stored history
 func (c Comparison) Headline() string {
 	switch {
 	case c.Verdict == nil:
-		return Plural(len(c.Sides), "run") + " compared"
+		return words.Count(len(c.Sides), "run") + " compared"
 	case *c.Verdict == checkers.Pass:
 		return "No regression"
 	case *c.Verdict == checkers.Fail:

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Fates compares the messages that every run sent. Under one seed, an id stands
@@ -63,7 +63,7 @@ func (f Fates) Sentence() string {
 	if f.Compared == 0 {
 		return "The runs have no messages in common whose fates could be compared."
 	}
-	return fmt.Sprintf("Of the %s that every run sent, %s met different fates.", counted(f.Compared, "message"), page.Number(f.Differ))
+	return fmt.Sprintf("Of the %s that every run sent, %s met different fates.", counted(f.Compared, "message"), words.Number(f.Differ))
 }
 
 // Some lists the first few ids, and counts the rest.
@@ -76,7 +76,7 @@ func someIDs(messages []int64, most int) string {
 	}
 	list := strings.Join(ids, ", ")
 	if rest := len(messages) - most; rest > 0 {
-		list += " and " + page.Number(rest) + " more"
+		list += " and " + words.Number(rest) + " more"
 	}
 	return list
 }

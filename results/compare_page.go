@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
@@ -44,7 +45,7 @@ type sideView struct {
 }
 
 // ServerText names the run's server.
-func (s sideView) ServerText() string { return page.Clip(longestSentence, ServerText(s.Server)) }
+func (s sideView) ServerText() string { return words.Clip(longestSentence, s.Server.String()) }
 
 // briefTimeline is the report's timeline with only the backlog for a plot.
 func briefTimeline(r checkers.Result) *chart.Timeline {
@@ -82,5 +83,5 @@ func (v comparisonView) FateTone(run int, fate string) string {
 
 // StoryCommand prints the story of a message that differs, in the last run.
 func (v comparisonView) StoryCommand() string {
-	return "checker check " + ShellWord(v.Sides[len(v.Sides)-1].Path) + " --message " + strconv.FormatInt(v.Groups[0].Messages[0], 10)
+	return "checker check " + words.ShellWord(v.Sides[len(v.Sides)-1].Path) + " --message " + strconv.FormatInt(v.Groups[0].Messages[0], 10)
 }

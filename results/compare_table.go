@@ -11,7 +11,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // sideGroup is some rows of the table that has a column for each run.
@@ -40,8 +40,8 @@ func (c Comparison) table() []sideGroup {
 		{"Guarantees", c.guaranteeRows()},
 		{"Anomalies by cause", c.causeRows()},
 		{"Messages", []sideRow{
-			c.amounts("acknowledged", page.Number, func(s Side) int { return s.Counts.Acknowledged }),
-			c.amounts("delivered", page.Number, func(s Side) int { return s.Counts.Delivered }),
+			c.amounts("acknowledged", words.Number, func(s Side) int { return s.Counts.Acknowledged }),
+			c.amounts("delivered", words.Number, func(s Side) int { return s.Counts.Delivered }),
 		}},
 		{"Latency, end to end", []sideRow{
 			c.times("median", func(s Side) time.Duration { return s.Latency.EndToEnd.P50 }),
@@ -49,7 +49,7 @@ func (c Comparison) table() []sideGroup {
 			c.times("longest", func(s Side) time.Duration { return s.Latency.EndToEnd.Max }),
 		}},
 		{"Recovery after a fault", []sideRow{
-			c.amounts("faults measured", page.Number, func(s Side) int { return s.Recovery.Count }),
+			c.amounts("faults measured", words.Number, func(s Side) int { return s.Recovery.Count }),
 			c.times("median", func(s Side) time.Duration { return s.Recovery.Median }),
 			c.times("longest", func(s Side) time.Duration { return s.Recovery.Longest }),
 		}},
@@ -109,7 +109,7 @@ func (c Comparison) causeRows() (rows []sideRow) {
 			}
 			return checkers.Finding{}
 		}
-		row := c.amounts(string(found.Kind), page.Number, func(s Side) int { return own(s).Count })
+		row := c.amounts(string(found.Kind), words.Number, func(s Side) int { return own(s).Count })
 		row.Note = string(found.Cause)
 		for i, side := range c.Sides {
 			if f := own(side); f.Count > 0 {
@@ -134,13 +134,15 @@ func (c Comparison) settingRows() (rows []sideRow) {
 		keys, rows = others, []sideRow{c.row("faults", func(s Side) sideCell { return sideCell{Text: faultKinds(s.summary.Faults)} })}
 	}
 	for _, key := range keys[:min(len(keys), mostTroublesTold)] {
-		rows = append(rows, c.row(key, func(s Side) sideCell { return sideCell{Text: page.Clip(2*longestName, cmp.Or(s.Settings[key], "–"))} }))
+		rows = append(rows, c.row(key, func(s Side) sideCell {
+			return sideCell{Text: words.Clip(2*longestName, cmp.Or(s.Settings[key], "–"))}
+		}))
 	}
 	return rows
 }
 
 func faultKinds(faults []checkers.Fault) string {
-	return Plural(len(faults), "fault") + " of " + Plural(len(indexFaults(faults).kinds), "kind")
+	return words.Count(len(faults), "fault") + " of " + words.Count(len(indexFaults(faults).kinds), "kind")
 }
 
 // Text tells a comparison in plain words, for a terminal or a CI log.
@@ -157,7 +159,7 @@ func (c Comparison) Text() string {
 		if head = append(head, side.Letter); side.Baseline {
 			role = " (baseline)"
 		}
-		t.line(0, "%s  %s on %s, seed %d%s", side.Letter, side.Name(), ServerText(side.Server), side.Seed, role)
+		t.line(0, "%s  %s on %s, seed %d%s", side.Letter, side.Name(), side.Server.String(), side.Seed, role)
 		t.line(3, "%s", side.Path)
 	}
 
@@ -185,13 +187,13 @@ func (c Comparison) Text() string {
 	const mostGroups, mostIDs = 10, 5
 	rows = [][]string{slices.Concat([]string{"  Count"}, head[1:], []string{"Messages"})}
 	for _, group := range c.Fates.Groups[:min(len(c.Fates.Groups), mostGroups)] {
-		rows = append(rows, slices.Concat([]string{"  " + page.Number(len(group.Messages))}, group.Fates, []string{group.Some(mostIDs)}))
+		rows = append(rows, slices.Concat([]string{"  " + words.Number(len(group.Messages))}, group.Fates, []string{group.Some(mostIDs)}))
 	}
 	if len(rows) > 1 {
 		t.table(rows)
 	}
 	if rest := len(c.Fates.Groups) - mostGroups; rest > 0 {
-		t.line(2, "and %s, in %s", Plural(rest, "smaller group"), ComparisonFile)
+		t.line(2, "and %s, in %s", words.Count(rest, "smaller group"), ComparisonFile)
 	}
 	for _, note := range c.Notes {
 		t.line(0, "Note: %s", note)
@@ -205,7 +207,7 @@ func (t *text) table(rows [][]string) {
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	for _, cells := range rows {
 		for _, cell := range cells {
-			fmt.Fprint(columns, Printable(cell), "\t")
+			fmt.Fprint(columns, words.Printable(cell), "\t")
 		}
 		fmt.Fprintln(columns)
 	}

@@ -8,18 +8,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 )
 
 // comparisonOf takes the first few sources as baselines.
-func comparisonOf(t testing.TB, baselines int, sources ...history.Source) Comparison {
+func comparisonOf(t testing.TB, baselines int, sources ...history.Reader) Comparison {
 	t.Helper()
 	var runs []ComparedRun
 	for i, source := range sources {
-		fates, err := checkers.Fates(source)
+		fates, err := judge.Fates(source)
 		noError(t, err)
 		run := ComparedRun{Summary: summaryOf(t, source), Baseline: i < baselines, Fates: fates}
-		run.Verdicts, run.Source = Verdicts{run.Guarantee: run.Verdict}, "run"
+		run.Verdicts, run.Path = Verdicts{run.Guarantee: run.Verdict}, "run"
 		run.Keys = map[string]string{"duration": "2s", "queue.lease": strings.Repeat("1", i+1) + "s"}
 		runs = append(runs, run)
 	}
@@ -35,7 +36,7 @@ func markedUpComparison(t testing.TB) Comparison {
 	t.Helper()
 	run := ComparedRun{Summary: markedUpSummary(t), Fates: []checkers.Fate{{Message: 1, Word: "lost"}}, Keys: map[string]string{markup: markup}}
 	other := run
-	other.Source, other.Keys, other.Fates = markup, map[string]string{}, []checkers.Fate{{Message: 1, Word: markup}}
+	other.Path, other.Keys, other.Fates = markup, map[string]string{}, []checkers.Fate{{Message: 1, Word: markup}}
 	return Compare([]ComparedRun{run, other})
 }
 
@@ -51,19 +52,19 @@ func TestBaselineGoesByVerdictsAndKindsAlone(t *testing.T) {
 	)
 	for name, test := range map[string]struct {
 		baselines int
-		runs      []history.Source
+		runs      []history.Reader
 		want      checkers.Verdict
 		says      string
 	}{
-		"more of a known kind":        {1, []history.Source{resends, manyResent}, checkers.Pass, "NO REGRESSION"},
-		"better":                      {1, []history.Source{both, resends}, checkers.Pass, "NO REGRESSION"},
-		"the same failure":            {1, []history.Source{losses, losses}, checkers.Pass, "NO REGRESSION"},
-		"a kind of a second baseline": {2, []history.Source{clean, resends, resends}, checkers.Pass, "NO REGRESSION"},
-		"a new kind that is allowed":  {1, []history.Source{clean, clean, resends}, checkers.Fail, "C has a new kind of anomaly: 2 duplicated (producer-resend)"},
-		"a new kind beside a failure": {1, []history.Source{losses, both}, checkers.Fail, "2 (new)"},
-		"a failure":                   {1, []history.Source{resends, both}, checkers.Fail, "B has a worse verdict: fail, where the baseline has pass"},
-		"no longer a pass":            {1, []history.Source{clean, undrained}, checkers.Fail, "worse verdict: inconclusive"},
-		"no proof of being better":    {1, []history.Source{losses, undrained}, checkers.Inconclusive, "may hide"},
+		"more of a known kind":        {1, []history.Reader{resends, manyResent}, checkers.Pass, "NO REGRESSION"},
+		"better":                      {1, []history.Reader{both, resends}, checkers.Pass, "NO REGRESSION"},
+		"the same failure":            {1, []history.Reader{losses, losses}, checkers.Pass, "NO REGRESSION"},
+		"a kind of a second baseline": {2, []history.Reader{clean, resends, resends}, checkers.Pass, "NO REGRESSION"},
+		"a new kind that is allowed":  {1, []history.Reader{clean, clean, resends}, checkers.Fail, "C has a new kind of anomaly: 2 duplicated (producer-resend)"},
+		"a new kind beside a failure": {1, []history.Reader{losses, both}, checkers.Fail, "2 (new)"},
+		"a failure":                   {1, []history.Reader{resends, both}, checkers.Fail, "B has a worse verdict: fail, where the baseline has pass"},
+		"no longer a pass":            {1, []history.Reader{clean, undrained}, checkers.Fail, "worse verdict: inconclusive"},
+		"no proof of being better":    {1, []history.Reader{losses, undrained}, checkers.Inconclusive, "may hide"},
 	} {
 		if c := comparisonOf(t, test.baselines, test.runs...); *c.Verdict != test.want || !strings.Contains(c.Text(), test.says) {
 			t.Errorf("%s: want %v and %q in:\n%s", name, test.want, test.says, c.Text())

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Index is an overview of stored suites and runs. It judges the suites of one
@@ -117,7 +117,7 @@ func (x *Index) merge(shards []Suite) {
 		}
 	}
 	if len(names) > 0 {
-		x.Gaps = append(x.Gaps, fmt.Sprintf("The %s is missing %s: %s.", merged.Name(), Plural(len(names), "shard"), page.Clip(1000, strings.Join(names, ", "))))
+		x.Gaps = append(x.Gaps, fmt.Sprintf("The %s is missing %s: %s.", merged.Name(), words.Count(len(names), "shard"), words.Clip(1000, strings.Join(names, ", "))))
 	}
 	x.Suites, x.Cases = append(x.Suites, merged), append(x.Cases, cases...)
 }
@@ -186,7 +186,7 @@ func (x Index) Sentence() string {
 	for _, run := range x.Runs {
 		verdicts[run.Verdict]++
 	}
-	return page.Number(verdicts[checkers.Pass]) + " passed, " + page.Number(verdicts[checkers.Fail]) + " failed, " + page.Number(verdicts[checkers.Inconclusive]) + " inconclusive."
+	return words.Number(verdicts[checkers.Pass]) + " passed, " + words.Number(verdicts[checkers.Fail]) + " failed, " + words.Number(verdicts[checkers.Inconclusive]) + " inconclusive."
 }
 
 // Troubles lists the cases that were begun and did not hold, the gravest first.
@@ -216,7 +216,7 @@ func (x Index) Unrun() []string {
 		if len(seeds[variant]) == 1 {
 			word = ", seed "
 		}
-		variants[i] += word + page.Clip(longestSentence, inRanges(seeds[variant]))
+		variants[i] += word + words.Clip(longestSentence, inRanges(seeds[variant]))
 	}
 	return variants
 }

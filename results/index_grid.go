@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
 )
 
@@ -23,9 +24,9 @@ type brokerRow struct {
 // Against names what was tested.
 func (r brokerRow) Against() string {
 	if r.Consumer {
-		return "your consumer, on " + ServerText(r.Server)
+		return "your consumer, on " + r.Server.String()
 	}
-	return ServerText(r.Server)
+	return r.Server.String()
 }
 
 type guaranteeCell struct {
@@ -88,7 +89,7 @@ func (g guaranteeCell) Words() string {
 	if g.Total() == 0 {
 		return "not judged"
 	}
-	return fmt.Sprintf("%d of %s", g.Kept, Plural(g.Total(), "run"))
+	return fmt.Sprintf("%d of %s", g.Kept, words.Count(g.Total(), "run"))
 }
 
 // Breakers names the scenarios that broke it.

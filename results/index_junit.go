@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jstemmer/go-junit-report/v2/junit"
+
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // WriteJUnit writes the night's cases as JUnit XML. A surprise is a failure.
@@ -17,7 +19,7 @@ func (x Index) WriteJUnit(w io.Writer) error {
 	all := junit.Testsuites{Name: "Oncecheck"}
 	cases, total := x.Cases, time.Duration(0)
 	for i, merged := range x.Suites {
-		suite := junit.Testsuite{Name: Printable(merged.Name()), ID: i}
+		suite := junit.Testsuite{Name: words.Printable(merged.Name()), ID: i}
 		var took time.Duration
 		named := map[string]int{}
 		for _, c := range cases[:merged.Total()] {
@@ -35,7 +37,7 @@ func (x Index) WriteJUnit(w io.Writer) error {
 	if len(x.Gaps) > 0 {
 		suite := junit.Testsuite{Name: "completeness", ID: len(x.Suites), Time: junitTime(0)}
 		for _, gap := range x.Gaps {
-			suite.AddTestcase(junit.Testcase{Classname: suite.Name, Name: Printable(gap), Error: &junit.Result{Type: "missing", Message: Printable(gap)}})
+			suite.AddTestcase(junit.Testcase{Classname: suite.Name, Name: words.Printable(gap), Error: &junit.Result{Type: "missing", Message: words.Printable(gap)}})
 		}
 		all.AddSuite(suite)
 	}
@@ -47,11 +49,11 @@ func (x Index) WriteJUnit(w io.Writer) error {
 }
 
 func (c SuiteCase) junit() junit.Testcase {
-	test := junit.Testcase{Classname: Printable(c.Scenario), Name: Printable(c.Name()), Time: junitTime(0)}
+	test := junit.Testcase{Classname: words.Printable(c.Scenario), Name: words.Printable(c.Name()), Time: junitTime(0)}
 	if c.Digest != nil {
 		test.Time, test.SystemOut = junitTime(c.Duration), &junit.Output{Data: c.Outcome()}
 	}
-	problem := &junit.Result{Type: string(c.Status), Message: Printable(strings.Join(c.Problems, "; ")), Data: strings.Join(c.Details(), "\n")}
+	problem := &junit.Result{Type: string(c.Status), Message: words.Printable(strings.Join(c.Problems, "; ")), Data: strings.Join(c.Details(), "\n")}
 	switch c.Status {
 	case Held:
 	case Surprise:

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 func noError(t testing.TB, err error) {
@@ -175,7 +176,7 @@ func TestKilledSuiteKeepsTheWholeLinesOfItsJournal(t *testing.T) {
 	noError(t, os.Truncate(folder.Path(journalFile), journal.Size()-5))
 	s, err := folder.ReadSuite()
 	noError(t, err)
-	if s.Tally != (Tally{Held: 1, Surprises: 1, NotRun: 1}) || s.Cases[1].Replay != "checker replay "+ShellWord(folder.Path("s2")) {
+	if s.Tally != (Tally{Held: 1, Surprises: 1, NotRun: 1}) || s.Cases[1].Replay != "checker replay "+words.ShellWord(folder.Path("s2")) {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // mostTroublesTold is how many cases that did not hold are told in full, and how
@@ -17,7 +17,7 @@ const mostTroublesTold = 50
 
 // Outcome says on one printable line what a run came to, and against what.
 func (d *Digest) Outcome() string {
-	return Printable(strings.TrimSuffix(fmt.Sprintf("on %s: %s, %s", ServerText(d.Server), d.Verdict, d.Found()), ", "))
+	return words.Printable(strings.TrimSuffix(fmt.Sprintf("on %s: %s, %s", d.Server.String(), d.Verdict, d.Found()), ", "))
 }
 
 // Details are printable lines on why a case did not hold, and how to look into it.
@@ -36,7 +36,7 @@ func (c SuiteCase) Details() []string {
 		lines = append(lines, c.Shrunk.Lines()...)
 	}
 	for i, line := range lines {
-		lines[i] = strings.TrimSpace(Printable(line))
+		lines[i] = strings.TrimSpace(words.Printable(line))
 	}
 	return lines
 }
@@ -44,9 +44,9 @@ func (c SuiteCase) Details() []string {
 // Lines gives the outcome, and then the command if there is one.
 func (s Shrunk) Lines() []string {
 	if s.Command == "" {
-		return []string{Printable(s.Outcome)}
+		return []string{words.Printable(s.Outcome)}
 	}
-	return []string{Printable(s.Outcome), "Run it: " + Printable(s.Command)}
+	return []string{words.Printable(s.Outcome), "Run it: " + words.Printable(s.Command)}
 }
 
 // Text tells a case in plain words, for a terminal or a CI log.
@@ -104,7 +104,7 @@ func (x Index) WriteMarkdown(w io.Writer) error {
 		if c.Digest != nil {
 			details = slices.Insert(details, 0, c.Outcome())
 		}
-		fmt.Fprintf(&md, "\n### %s: %s\n\n%s", page.Capital(c.Status.Words()), codeSpan(c.Name()), codeBlock(details))
+		fmt.Fprintf(&md, "\n### %s: %s\n\n%s", words.Capital(c.Status.Words()), codeSpan(c.Name()), codeBlock(details))
 	}
 	if rest := len(troubles) - mostTroublesTold; rest > 0 {
 		fmt.Fprintf(&md, "\n%d more did not hold; `%s` has them all.\n", rest, JUnitFile)
@@ -134,15 +134,15 @@ func codeBlock(lines []string) string {
 	const mostBytes = 8000
 	var block strings.Builder
 	for _, line := range lines {
-		block.WriteString(page.Clip(1000, Printable(line)) + "\n")
+		block.WriteString(words.Clip(1000, words.Printable(line)) + "\n")
 	}
-	code := strings.TrimSuffix(page.Clip(mostBytes, block.String()), "\n")
+	code := strings.TrimSuffix(words.Clip(mostBytes, block.String()), "\n")
 	fence := fenceFor(code) + "``"
 	return fence + "text\n" + code + "\n" + fence + "\n"
 }
 
 func codeSpan(text string) string {
-	text = page.Clip(longestSentence, Printable(text))
+	text = words.Clip(longestSentence, words.Printable(text))
 	fence := fenceFor(text)
 	return fence + " " + text + " " + fence
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
 )
 
@@ -51,7 +52,7 @@ func (n nightColumn) Tone() string {
 // Title says the night in words.
 func (n nightColumn) Title() string {
 	if n.MissingShards > 0 {
-		return fmt.Sprintf("%s: %s Missing: %s.", n.Date, n.Sentence(), Plural(n.MissingShards, "shard"))
+		return fmt.Sprintf("%s: %s Missing: %s.", n.Date, n.Sentence(), words.Count(n.MissingShards, "shard"))
 	}
 	return n.Date + ": " + n.Sentence()
 }
@@ -102,7 +103,7 @@ func trendsOf(nights []Night) *trends {
 			server.Version = ""
 			key := fmt.Sprintln(c.Variant(), server)
 			if rows[key] == nil {
-				rows[key] = &trendRow{Variant: c.Variant(), Server: ServerText(server), Marks: make([]nightMark, len(nights))}
+				rows[key] = &trendRow{Variant: c.Variant(), Server: server.String(), Marks: make([]nightMark, len(nights))}
 			}
 			rows[key].add(i, night.Date, c)
 		}

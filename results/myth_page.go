@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
@@ -40,7 +41,7 @@ func (s MythStep) Text() string {
 		}
 	}
 	if s.Problem != "" {
-		fmt.Fprintf(&text, "  %s: %s\n", page.Capital(string(s.Agreement)), s.Problem)
+		fmt.Fprintf(&text, "  %s: %s\n", words.Capital(string(s.Agreement)), s.Problem)
 	}
 	return text.String()
 }

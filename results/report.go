@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
@@ -51,12 +52,12 @@ type report struct {
 
 // Name is what the run is called.
 func (r report) Name() string {
-	return page.Clip(longestName, cmp.Or(r.Scenario, r.Run, "A stored history"))
+	return words.Clip(longestName, cmp.Or(r.Scenario, r.Run, "A stored history"))
 }
 
 // Against names the server.
 func (r report) Against() string {
-	return page.Clip(longestSentence, ServerText(history.Server{Name: r.Server.Name}))
+	return words.Clip(longestSentence, history.Server{Name: r.Server.Name}.String())
 }
 
 // Simulated says whether the server was our simulator.
@@ -73,7 +74,7 @@ type reason struct{ Before, Aside, After string }
 func (r report) FirstReasons() (reasons []reason) {
 	const most, longAside = 4, 50
 	for _, sentence := range r.Reasons[:min(len(r.Reasons), most)] {
-		sentence = page.Clip(1000, sentence)
+		sentence = words.Clip(1000, sentence)
 		if from, to := strings.Index(sentence, "("), strings.LastIndex(sentence, ")")+1; from > 0 && to-from > longAside {
 			reasons = append(reasons, reason{sentence[:from], sentence[from:to], sentence[to:]})
 		} else {
@@ -110,18 +111,18 @@ func (r report) ReplayCommand() string {
 	if r.Settings == "" || r.Folder == "" {
 		return ""
 	}
-	return "checker replay " + ShellWord(string(r.Folder))
+	return "checker replay " + words.ShellWord(string(r.Folder))
 }
 
 // StoryCommand prints the story of a message, which is an example's if one has
 // a name to ask for.
 func (r report) StoryCommand() string {
-	source := ShellWord(string(r.Folder))
+	source := words.ShellWord(string(r.Folder))
 	if r.ReplayCommand() == "" {
 		// The history is elsewhere, and may name another guarantee.
-		source = ShellWord(r.Source) + " --guarantee " + ShellWord(string(cmp.Or(r.Guarantee, history.AtLeastOnce)))
+		source = words.ShellWord(r.Path) + " --guarantee " + words.ShellWord(string(cmp.Or(r.Guarantee, history.AtLeastOnce)))
 	}
-	return "checker check " + source + " --message " + ShellWord(r.askableMessage())
+	return "checker check " + source + " --message " + words.ShellWord(r.askableMessage())
 }
 
 func (r report) askableMessage() string {
@@ -152,7 +153,7 @@ func (r report) Totals() []count {
 	totals := []count{
 		{"attempted", "distinct messages", "", c.Attempted},
 		{"acknowledged", "sends that succeeded", "", c.Acknowledged},
-		{"delivered", page.Number(c.Recovered) + " never acknowledged", "", c.Delivered},
+		{"delivered", words.Number(c.Recovered) + " never acknowledged", "", c.Delivered},
 		r.countOf(checkers.Lost, c.Lost, "proven to be gone"),
 		r.countOf(checkers.Duplicated, c.Duplicated, repeats),
 		r.countOf(checkers.Unexpected, c.Unexpected, "never sent"),
@@ -200,10 +201,8 @@ func toneOf(f checkers.Finding) string {
 
 func anchorOf(finding int) string { return "finding-" + strconv.Itoa(finding+1) }
 
-// counted is [Plural] with the thousands set apart.
-func counted(n int, thing string) string {
-	return page.Number(n) + strings.TrimPrefix(Plural(n, thing), strconv.Itoa(n))
-}
+// counted writes a count for a page, with the thousands set apart.
+func counted(n int, thing string) string { return words.Number(n) + " " + words.Noun(n, thing) }
 
 // lasting writes a length of time to about three digits, as in "2.54 s".
 func lasting(d time.Duration) string {

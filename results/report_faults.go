@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // The report lists so many; summary.json has them all.
@@ -48,7 +48,7 @@ func indexFaults(faults []checkers.Fault) faultIndex {
 			name = "other kinds"
 		}
 		if byName[name] == nil {
-			byName[name] = &faultKind{Name: page.Clip(longestName, name)}
+			byName[name] = &faultKind{Name: words.Clip(longestName, name)}
 			index.kinds = append(index.kinds, byName[name])
 		}
 		byName[name].add(f)
@@ -167,7 +167,7 @@ func heaviest[T any](items []T, n int, weight func(T) time.Duration) []T {
 type faultView struct{ *checkers.Fault }
 
 // Name is its kind and its number.
-func (f faultView) Name() string { return page.Clip(longestName, f.Kind) + " #" + strconv.Itoa(f.ID) }
+func (f faultView) Name() string { return words.Clip(longestName, f.Kind) + " #" + strconv.Itoa(f.ID) }
 
 // Length is how long it lasted.
 func (f faultView) Length() time.Duration { return f.End - f.Start }
@@ -177,7 +177,7 @@ func (f faultView) Ending() string {
 	if !f.Healed {
 		return "never healed"
 	}
-	return "until " + page.Seconds(f.End)
+	return "until " + words.Seconds(f.End)
 }
 
 // Target names whom it could touch.
@@ -191,23 +191,23 @@ func (f faultView) Manner() string {
 	if direction == "both" {
 		direction = "both ways"
 	}
-	return page.Clip(2*longestName, strings.Trim(direction+", "+f.Detail, ", "))
+	return words.Clip(2*longestName, strings.Trim(direction+", "+f.Detail, ", "))
 }
 
 // Victims divides its hits by client or node.
 func (f faultView) Victims() string {
-	return someOf(slices.Sorted(maps.Keys(f.Hit)), func(name string) string { return " × " + page.Number(f.Hit[name]) })
+	return someOf(slices.Sorted(maps.Keys(f.Hit)), func(name string) string { return " × " + words.Number(f.Hit[name]) })
 }
 
 // someOf lists the first few names, each with its suffix, and counts the rest.
 func someOf(names []string, suffix func(name string) string) string {
 	var shown []string
 	for _, name := range names[:min(len(names), mostNames)] {
-		shown = append(shown, page.Clip(longestName, name)+suffix(name))
+		shown = append(shown, words.Clip(longestName, name)+suffix(name))
 	}
 	list := strings.Join(shown, ", ")
 	if rest := len(names) - len(shown); rest > 0 {
-		list += " and " + page.Number(rest) + " more"
+		list += " and " + words.Number(rest) + " more"
 	}
 	return list
 }

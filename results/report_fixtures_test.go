@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 )
 
@@ -82,9 +83,9 @@ var (
 	millionMessages     = traffic{messages: 1_000_000, loseEvery: 200, resendEvery: 200, faultEvery: 200}
 )
 
-func summaryOf(t testing.TB, source history.Source) Summary {
+func summaryOf(t testing.TB, source history.Reader) Summary {
 	t.Helper()
-	result, err := checkers.Check(source, checkers.Options{})
+	result, err := judge.Check(source, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
-	"github.com/oncecheck/oncecheck/results/internal/page"
 )
 
 const (
@@ -140,7 +140,7 @@ func (c cast) names() []string {
 	return names
 }
 
-func clientName(name string) string { return page.Clip(longestName, cmp.Or(name, "client")) }
+func clientName(name string) string { return words.Clip(longestName, cmp.Or(name, "client")) }
 
 func (c cast) broker() int { return len(c.senders) }
 
@@ -155,7 +155,7 @@ func (c cast) laneOf(client string) int {
 }
 
 func (c cast) stepRow(step checkers.Step) chart.Row {
-	row := chart.Row{When: page.Seconds(step.Start), Who: clientName(step.Client), Text: page.Clip(longestSentence, step.Text)}
+	row := chart.Row{When: words.Seconds(step.Start), Who: clientName(step.Client), Text: words.Clip(longestSentence, step.Text)}
 	if step.End > step.Start {
 		row.Note = "after " + lasting(step.End-step.Start)
 	}
@@ -194,5 +194,5 @@ func (c cast) faultRow(f faultView) chart.Row {
 	if len(f.Clients) == 0 {
 		lanes = []int{c.broker()}
 	}
-	return chart.Row{When: page.Seconds(f.Start), Who: f.Name(), Text: "on " + f.Target(), Note: f.Ending(), Style: "fault", Shape: chart.Blocks(lanes)}
+	return chart.Row{When: words.Seconds(f.Start), Who: f.Name(), Text: "on " + f.Target(), Note: f.Ending(), Style: "fault", Shape: chart.Blocks(lanes)}
 }

@@ -25,7 +25,7 @@ func wordsOf(page string) string {
 
 func TestReportSays(t *testing.T) {
 	t.Parallel()
-	changed := func(source history.Source, change func(*Summary)) Summary {
+	changed := func(source history.Reader, change func(*Summary)) Summary {
 		s := summaryOf(t, source)
 		change(&s)
 		return s
@@ -83,7 +83,7 @@ func TestReportSays(t *testing.T) {
 			says:    []string{"checker replay 'my runs/a'", "checker check 'my runs/a' --message 700", "lease: 1s"},
 		},
 		"a checked history is not in the report's folder": {
-			summary: changed(failingTraffic, func(s *Summary) { s.Folder, s.Source = "judged", "old.edn" }),
+			summary: changed(failingTraffic, func(s *Summary) { s.Folder, s.Path = "judged", "old.edn" }),
 			says:    []string{"checker check old.edn --guarantee at-least-once --message 700"},
 			saysNo:  []string{"checker replay", "judged", "Settings"},
 		},

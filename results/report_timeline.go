@@ -8,8 +8,8 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/chart"
-	"github.com/oncecheck/oncecheck/results/internal/page"
 )
 
 // timelineOf draws a result over time, or returns nil if no time passed.
@@ -39,7 +39,7 @@ func timelineOf(r checkers.Result, faults faultIndex) *chart.Timeline {
 func findingLanes(t *chart.Timeline, r checkers.Result) (lanes []chart.Lane) {
 	for i, f := range r.Findings {
 		lane := chart.Lane{
-			Name: string(f.Kind), Note: string(f.Cause), Anchor: anchorOf(i), Tone: toneOf(f), Icon: true, Total: page.Number(f.Count),
+			Name: string(f.Kind), Note: string(f.Cause), Anchor: anchorOf(i), Tone: toneOf(f), Icon: true, Total: words.Number(f.Count),
 		}
 		lane.Marks, lane.Readings = t.Columns(r.Timeline.Width, f.PerBucket)
 		lanes = append(lanes, lane)
@@ -50,10 +50,10 @@ func findingLanes(t *chart.Timeline, r checkers.Result) (lanes []chart.Lane) {
 func faultLanes(t *chart.Timeline, faults faultIndex) (lanes []chart.Lane) {
 	for _, kind := range faults.kinds {
 		lanes = append(lanes, chart.Lane{
-			Name: kind.Name, Tone: "fault", Total: page.Number(len(kind.faults)),
+			Name: kind.Name, Tone: "fault", Total: words.Number(len(kind.faults)),
 			Marks: t.Bars(spansOf(kind.faults), func(i int) string {
 				f := faultView{kind.faults[i]}
-				return f.Name() + " on " + f.Target() + ", from " + page.Seconds(f.Start) + ", " + f.Ending()
+				return f.Name() + " on " + f.Target() + ", from " + words.Seconds(f.Start) + ", " + f.Ending()
 			}),
 		})
 	}
@@ -70,7 +70,7 @@ func outageLanes(t *chart.Timeline, outages []checkers.Outage) (lanes []chart.La
 		}
 		if len(spans) > 0 {
 			lanes = append(lanes, chart.Lane{
-				Name: "no " + string(op) + " succeeded", Tone: "outage", Total: page.Number(len(spans)),
+				Name: "no " + string(op) + " succeeded", Tone: "outage", Total: words.Number(len(spans)),
 				Marks: t.Bars(spans, func(i int) string { return during(spans[i]) }),
 			})
 		}
@@ -87,7 +87,7 @@ func drainLanes(t *chart.Timeline, drain checkers.Span) []chart.Lane {
 }
 
 func during(span checkers.Span) string {
-	return page.Seconds(span.Start) + " to " + page.Seconds(span.End)
+	return words.Seconds(span.Start) + " to " + words.Seconds(span.End)
 }
 
 const backlogTitle = "Backlog"
@@ -149,5 +149,5 @@ func amount(value float64) string {
 	if value < 10 && value != math.Trunc(value) {
 		return strconv.FormatFloat(value, 'g', 2, 64)
 	}
-	return page.Number(int(math.Round(value)))
+	return words.Number(int(math.Round(value)))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // SuiteVersion is the format of suite.json and index.json.
@@ -146,7 +147,7 @@ func (c *SuiteCase) Settle(s Summary) {
 func (c *SuiteCase) place(folder Folder) {
 	c.Folder, c.Replay = folder, ""
 	if c.Number > 0 && c.Status != Held && c.Digest != nil {
-		c.Replay = "checker replay " + ShellWord(string(folder))
+		c.Replay = "checker replay " + words.ShellWord(string(folder))
 	}
 	if c.Shrunk != nil && c.Shrunk.Command != "" {
 		c.Shrunk.Command = ShrunkCommand(folder)
@@ -154,7 +155,9 @@ func (c *SuiteCase) place(folder Folder) {
 }
 
 // ShrunkCommand runs the [ShrunkFile] of a folder.
-func ShrunkCommand(folder Folder) string { return "checker run " + ShellWord(folder.Path(ShrunkFile)) }
+func ShrunkCommand(folder Folder) string {
+	return "checker run " + words.ShellWord(folder.Path(ShrunkFile))
+}
 
 // Variant names the scenario with its settings.
 func (c SuiteCase) Variant() string {
@@ -221,7 +224,7 @@ func (t Tally) Gravest() Status {
 
 // Sentence says the tally in words.
 func (t Tally) Sentence() string {
-	sentence := fmt.Sprintf("%d of %s came out as expected; %s, %d undecided", t.Held, Plural(t.Total(), "run"), Plural(t.Surprises, "surprise"), t.Undecided)
+	sentence := fmt.Sprintf("%d of %s came out as expected; %s, %d undecided", t.Held, words.Count(t.Total(), "run"), words.Count(t.Surprises, "surprise"), t.Undecided)
 	if t.NotRun > 0 {
 		sentence += fmt.Sprintf(", %d not run", t.NotRun)
 	}

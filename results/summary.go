@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
+	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 )
 
@@ -22,11 +24,13 @@ type Summary struct {
 	Broker   string         `json:"broker,omitempty"`
 	Server   history.Server `json:"server"`
 	checkers.Result
+	// Sweep has the cases of a consumer's test, and is nil for any other run.
+	Sweep *sweep.Report `json:"sweep,omitempty"`
 	// Folder is where the run is stored, if it is.
 	Folder Folder `json:"folder,omitempty"`
 
-	// Source is the path that the history was read from.
-	Source string `json:"-"`
+	// Path is where the history was read from.
+	Path string `json:"-"`
 
 	// The rest comes from the scenario, where there is one.
 
@@ -45,11 +49,11 @@ type Expectation struct {
 	Surprises []string `json:"surprises,omitempty"`
 }
 
-// Summarise joins a result with the header of the history that it came from.
-func Summarise(header history.Header, result checkers.Result) Summary {
+// Summarise joins a judgement with the header of the history that it came from.
+func Summarise(header history.Header, judged judge.Judgement) Summary {
 	return Summary{
 		Version: SummaryVersion, Run: header.Run, Scenario: header.Scenario, Seed: header.Seed,
-		Started: header.Started, Broker: header.Broker, Server: header.Server, Result: result,
+		Started: header.Started, Broker: header.Broker, Server: header.Server, Result: judged.Result, Sweep: judged.Sweep,
 	}
 }
 

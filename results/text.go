@@ -2,13 +2,11 @@ package results
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Text tells a summary in plain words, for a terminal or a CI log.
@@ -75,18 +73,6 @@ func StoryText(story checkers.Story, findings []checkers.Finding) string {
 	return t.String()
 }
 
-// ServerText names a server in words.
-func ServerText(server history.Server) string {
-	if server.Name == "" {
-		return "an unnamed server"
-	}
-	name := strings.TrimSpace(server.Name + " " + server.Version)
-	if server.Runtime != "" {
-		name += " (" + server.Runtime + ")"
-	}
-	return Printable(name)
-}
-
 // Brief rounds a length of time to about three digits.
 func Brief(d time.Duration) time.Duration {
 	unit := time.Duration(1)
@@ -96,21 +82,10 @@ func Brief(d time.Duration) time.Duration {
 	return d.Round(unit)
 }
 
-// Printable makes text from a history or a server safe to show on a terminal:
-// it cannot move the cursor or begin a line of its own.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, s)
-}
-
 type text struct{ strings.Builder }
 
 func (t *text) line(indent int, format string, args ...any) {
-	t.WriteString(strings.Repeat(" ", indent) + strings.TrimRight(Printable(fmt.Sprintf(format, args...)), " ") + "\n")
+	t.WriteString(strings.Repeat(" ", indent) + strings.TrimRight(words.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
 }
 
 func (t *text) finding(f checkers.Finding) {
@@ -133,25 +108,7 @@ func faultTally(faults []checkers.Fault) string {
 		return "none"
 	}
 	for i, kind := range kinds {
-		kinds[i] = fmt.Sprintf("%d × %s (%s)", counts[kind], kind, Plural(hits[kind], "hit"))
+		kinds[i] = fmt.Sprintf("%d × %s (%s)", counts[kind], kind, words.Count(hits[kind], "hit"))
 	}
 	return strings.Join(kinds, ", ")
-}
-
-// Plural counts things whose plural ends in s.
-func Plural(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
-
-var plainShellWord = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
-
-// ShellWord quotes text so that a shell takes it as one word.
-func ShellWord(s string) string {
-	if plainShellWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

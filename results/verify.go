@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // LogsDir is the folder of a run that holds what the consumer printed.
@@ -17,7 +18,6 @@ const LogsDir = "consumer-logs"
 // duplicated are of effects.
 type Verification struct {
 	Summary
-	Sweep sweep.Report `json:"sweep"`
 	// Command is the consumer's.
 	Command []string `json:"command,omitempty"`
 	// Output holds the last lines of a consumer that could not be made to work.
@@ -46,13 +46,13 @@ func (f Folder) PutLog(caseName, text string) error {
 func (v Verification) Repeat(c sweep.Case) string {
 	run := string(v.Folder)
 	if v.Settings == "" {
-		run = v.Source
+		run = v.Path
 	}
 	name := c.Name
-	if plain := strings.Replace(name, "@", "", 1); ShellWord(plain) != plain {
-		name = ShellWord(name)
+	if plain := strings.Replace(name, "@", "", 1); words.ShellWord(plain) != plain {
+		name = words.ShellWord(name)
 	}
-	command := "checker replay " + ShellWord(run) + " --case " + name
+	command := "checker replay " + words.ShellWord(run) + " --case " + name
 	if v.Server.Runtime == "external" {
 		command += " --endpoint URL"
 	}

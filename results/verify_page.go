@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
 
@@ -68,18 +69,18 @@ func caseAnchor(c sweep.Case) string { return fmt.Sprintf("case-%x", c.Name) }
 // Name is the test's, or else the consumer's command.
 func (v verifyView) Name() string {
 	if v.Scenario == "verify" && len(v.Test.Command) > 0 {
-		return page.Clip(longestName, v.CommandLine())
+		return words.Clip(longestName, v.CommandLine())
 	}
 	return v.report.Name()
 }
 
 // CommandLine is the consumer's command as a shell takes it.
 func (v verifyView) CommandLine() string {
-	words := make([]string, len(v.Test.Command))
+	quoted := make([]string, len(v.Test.Command))
 	for i, word := range v.Test.Command {
-		words[i] = ShellWord(word)
+		quoted[i] = words.ShellWord(word)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // NextStep is the one thing that the reader should do.

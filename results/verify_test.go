@@ -16,13 +16,14 @@ func markedUpVerification() Verification {
 	}
 	story := checkers.Story{Message: "m", Summary: markup, Steps: []checkers.Step{{Client: "c1", Op: history.Step, Text: markup}}}
 	lost := sweep.Anomaly{Kind: checkers.Lost, Cause: sweep.CauseEffectMissing, Count: 1, Fails: true, Story: story}
-	v := Verification{Command: []string{"node", markup}, Output: []string{markup + "\x1b[2J"}, Sweep: sweep.Report{Bounds: []string{markup}, Cases: []sweep.Case{
+	v := Verification{Command: []string{"node", markup}, Output: []string{markup + "\x1b[2J"}}
+	v.Sweep = &sweep.Report{Bounds: []string{markup}, Cases: []sweep.Case{
 		{PlannedCase: history.PlannedCase{Name: "twin", Fault: sweep.Twin}, Outcome: sweep.Undecided, Problem: markup},
 		{PlannedCase: planned(sweep.Kill, "a"), Outcome: sweep.Failed, Anomalies: []sweep.Anomaly{lost}},
 		{PlannedCase: planned(sweep.Kill, "b"), Outcome: sweep.Passed},
 		{PlannedCase: planned(sweep.Cut, "a"), Outcome: sweep.Unreached},
 		{PlannedCase: planned(sweep.Stall, "b"), Outcome: sweep.Failed, Anomalies: []sweep.Anomaly{lost}},
-	}}}
+	}}
 	v.Scenario, v.Folder, v.Settings, v.Verdict, v.Reasons = "verify", "my runs/1", markup, checkers.Fail, []string{markup}
 	v.Findings = []checkers.Finding{{Kind: lost.Kind, Cause: lost.Cause, Count: 2, Fails: true, Examples: []checkers.Story{story}}}
 	return v

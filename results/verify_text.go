@@ -6,7 +6,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/oncecheck/oncecheck/checkers/sweep"
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Text tells the test of a consumer in plain words, with the verdict last, where
@@ -18,7 +18,7 @@ func (v Verification) Text() string {
 	for _, finding := range v.Findings {
 		cases := v.Sweep.With(finding.Cause)
 		first, _ := cases[0].Anomaly(finding.Cause)
-		t.line(0, "%d %s in %s (%s). %s.", finding.Count, finding.Kind, Plural(len(cases), "case"), finding.Cause, finding.Ruling)
+		t.line(0, "%d %s in %s (%s). %s.", finding.Count, finding.Kind, words.Count(len(cases), "case"), finding.Cause, finding.Ruling)
 		t.line(2, "%s", finding.Explanation)
 		t.line(2, "Story:   %s", first.Story.Summary)
 		t.line(2, "Fix:     %s", finding.Advice)
@@ -55,7 +55,7 @@ func (t *text) grid(g grid) {
 		case c == nil:
 			return "-"
 		case c.Outcome == sweep.Failed:
-			return strings.ToUpper(Printable(OutcomeInWords(*c)))
+			return strings.ToUpper(words.Printable(OutcomeInWords(*c)))
 		}
 		return OutcomeInWords(*c)
 	}
@@ -63,10 +63,10 @@ func (t *text) grid(g grid) {
 	if len(g.Rows) > 0 {
 		fmt.Fprint(table, "Step")
 		for _, fault := range g.Faults {
-			fmt.Fprint(table, "\t", Printable(fault))
+			fmt.Fprint(table, "\t", words.Printable(fault))
 		}
 		for _, row := range g.Rows {
-			fmt.Fprint(table, "\n", Printable(page.Clip(widestStep, row.Step)))
+			fmt.Fprint(table, "\n", words.Printable(words.Clip(widestStep, row.Step)))
 			for _, c := range row.Cells {
 				fmt.Fprint(table, "\t", cell(c))
 			}
@@ -74,7 +74,7 @@ func (t *text) grid(g grid) {
 		fmt.Fprint(table, "\n\n")
 	}
 	for _, c := range g.Others {
-		fmt.Fprintf(table, "%s\t%s\n", Printable(c.Name), cell(&c))
+		fmt.Fprintf(table, "%s\t%s\n", words.Printable(c.Name), cell(&c))
 	}
 	_ = table.Flush() // It writes to memory.
 	if len(g.Others) > 0 {

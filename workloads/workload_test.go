@@ -14,6 +14,8 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/sqs"
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
@@ -50,7 +52,7 @@ func newRigWithLease(t *testing.T, consumers workloads.Consumers, lease time.Dur
 	must(t, err)
 	defer admin.Close()
 	must(t, admin.Create(t.Context()))
-	r.recorder, err = history.Create(r.file, history.Header{Contract: contract, RecordsProcessing: true})
+	r.recorder, err = history.Create(r.file, history.Header{Destinations: []history.Destination{{Contract: contract}}, RecordsProcessing: true})
 	must(t, err)
 	consumers.Timeout = time.Minute
 	r.Workload = &workloads.Workload{
@@ -86,9 +88,9 @@ func (r *rig) judge(whole func(context.Context) error) checkers.Result {
 	must(r.t, r.recorder.Close())
 	source, err := history.Open(r.file)
 	must(r.t, err)
-	result, err := checkers.Check(source, checkers.Options{})
+	result, err := judge.Check(source, "")
 	must(r.t, err)
-	return result
+	return result.Result
 }
 
 func must(t *testing.T, err error) {
@@ -199,7 +201,7 @@ func TestCrashAbandonsTheWorkInHand(t *testing.T) {
 		t.Error("the crash reports that it hit nothing")
 	}
 	<-stopped
-	if result := r.judge(nil); result.Counts.Lost != 1 || result.Findings[0].Cause != checkers.CauseAckBeforeProcessing {
+	if result := r.judge(nil); result.Counts.Lost != 1 || result.Findings[0].Cause != queue.CauseAckBeforeProcessing {
 		t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
 	}
 }

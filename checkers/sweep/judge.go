@@ -35,7 +35,7 @@ func (c *record) judge() Case {
 	for _, observer := range c.head.Effects {
 		if observer.Total {
 			j.judgeTotal(observer.Name, proven)
-		} else if observer.Ordered && c.head.Contract.Ordered {
+		} else if observer.Ordered && len(c.head.Destinations) > 0 && c.head.Destinations[0].Contract.Ordered {
 			j.judgeOrder(observer.Name)
 		}
 	}

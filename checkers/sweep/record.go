@@ -67,7 +67,7 @@ func (m *sent) effectsOf(name string) effects {
 	return effects{}
 }
 
-func read(src history.Source, guarantee history.Guarantee) (*run, error) {
+func read(src history.Reader, guarantee history.Guarantee) (*run, error) {
 	head := src.Header()
 	if head.Sweep == nil {
 		return nil, ErrNoSweep

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // mostExamples bounds the stories of a finding. The report has every case's.
@@ -70,7 +71,7 @@ func (r *run) result(report Report) checkers.Result {
 		result.Reasons = doubts
 	default:
 		result.Verdict = checkers.Pass
-		result.Reasons = []string{fmt.Sprintf("The consumer kept to %s in %s.", r.head.Guarantee, cases(report.Count(Passed)))}
+		result.Reasons = []string{fmt.Sprintf("The consumer kept to %s in %s.", r.head.Guarantee, words.Count(report.Count(Passed), "case"))}
 	}
 	return result
 }
@@ -131,7 +132,7 @@ func failure(report Report) string {
 		who = map[bool]string{true: "The consumer and the broker are", false: "The broker is"}[blamed[Consumer]]
 	}
 	return fmt.Sprintf("%d of %s failed, with %s. %s to blame.",
-		report.Count(Failed), cases(len(report.Cases)-report.Count(NotRun)), strings.Join(kinds, " and "), who)
+		report.Count(Failed), words.Count(len(report.Cases)-report.Count(NotRun), "case"), strings.Join(kinds, " and "), who)
 }
 
 func inWords(kind checkers.Kind) string {
@@ -160,7 +161,7 @@ func (r *run) doubts(report Report) (doubts []string) {
 			report.Count(Undecided), report.Cases[i].Name, strings.TrimSuffix(report.Cases[i].Problem, ".")))
 	}
 	if n := report.Count(NotRun); n > 0 {
-		return append(doubts, fmt.Sprintf("The sweep stopped with %s still to go.", cases(n)))
+		return append(doubts, fmt.Sprintf("The sweep stopped with %s still to go.", words.Count(n, "case")))
 	}
 	var idle []string
 	for _, c := range report.Cases {
@@ -175,11 +176,4 @@ func (r *run) doubts(report Report) (doubts []string) {
 		doubts = append(doubts, "No case's fault touched anything.")
 	}
 	return doubts
-}
-
-func cases(n int) string {
-	if n == 1 {
-		return "1 case"
-	}
-	return fmt.Sprint(n, " cases")
 }

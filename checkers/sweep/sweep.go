@@ -13,7 +13,7 @@ import (
 
 // The faults of a sweep, as [history.PlannedCase] names them.
 const (
-	NoFault       = "none"
+	NoFault       = history.NoFault
 	Kill          = "kill"
 	KillChild     = "kill-child"
 	Terminate     = "sigterm"
@@ -93,7 +93,7 @@ var ErrNoSweep = errors.New("the history holds no sweep")
 
 // Check judges a history that has a [history.Sweep], by its own guarantee unless
 // another is given.
-func Check(src history.Source, guarantee history.Guarantee) (checkers.Result, Report, error) {
+func Check(src history.Reader, guarantee history.Guarantee) (checkers.Result, Report, error) {
 	run, err := read(src, guarantee)
 	if err != nil {
 		return checkers.Result{}, Report{}, err
@@ -107,8 +107,8 @@ func Check(src history.Source, guarantee history.Guarantee) (checkers.Result, Re
 }
 
 // Tell is [checkers.Tell] for a sweep. The findings are those of the message's case.
-func Tell(src history.Source, opts checkers.Options, message string) (checkers.Story, []checkers.Finding, error) {
-	run, err := read(src, opts.Guarantee)
+func Tell(src history.Reader, guarantee history.Guarantee, message string) (checkers.Story, []checkers.Finding, error) {
+	run, err := read(src, guarantee)
 	if err != nil {
 		return checkers.Story{}, nil, err
 	}

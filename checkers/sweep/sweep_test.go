@@ -21,7 +21,7 @@ type play struct{ fault, words string }
 const closing = " drain read done"
 
 func build(effects []history.Observer, plays ...play) history.Memory {
-	h := history.Memory{Head: history.Header{Effects: effects, Sweep: &history.Sweep{SeesDeliveries: true}, Contract: history.Contract{Ordered: true}}}
+	h := history.Memory{Head: history.Header{Effects: effects, Sweep: &history.Sweep{SeesDeliveries: true}, Destinations: []history.Destination{{Contract: history.Contract{Ordered: true}}}}}
 	for i, p := range plays {
 		h.Head.Sweep.Cases = append(h.Head.Sweep.Cases, history.PlannedCase{Name: fmt.Sprint(p.fault, i), Fault: p.fault})
 		for word := range strings.FieldsSeq(p.words) {
@@ -49,7 +49,7 @@ func eventsOf(word, fault string) []history.Event {
 	case "left", "overdue", "dead":
 		return []history.Event{{Op: history.Deliver, Client: sweep.Drainer, Msg: msg, Dead: verb == "dead", Reason: verb}}
 	case "strike", "unhealed":
-		f := &history.Fault{ID: 1, Kind: fault, Detail: "c1 was struck", Hits: 1}
+		f := &history.Fault{ID: 1, Kind: fault, Traits: history.TraitsInSweep(fault), Detail: "c1 was struck", Hits: 1}
 		return []history.Event{{Op: history.Inject, Phase: history.Start, Fault: f}, {Op: history.Inject, Phase: history.OK, Fault: f}}[:map[string]int{"strike": 2, "unhealed": 1}[verb]]
 	case "drain":
 		return []history.Event{{Op: history.Drain, Phase: history.OK, Remaining: int(msg)}}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
@@ -34,14 +34,14 @@ a Jepsen queue history (.edn). What it reads is left as it is.`,
 				}
 				return tell(out, args[0], guarantee, message)
 			}
-			if source, isSweep := openSweep(args[0]); isSweep {
-				return checkVerification(out, source, args[0], guarantee, dir)
-			}
 			summary, err := runner.Judge(args[0], guarantee)
 			if err != nil {
 				return usageError{err}
 			}
-			out.printf("Checked %s: a history of %s\n", args[0], results.ServerText(summary.Server))
+			if summary.Sweep != nil {
+				return checkVerification(out, results.Verification{Summary: summary}, dir)
+			}
+			out.printf("Checked %s: a history of %s\n", args[0], summary.Server)
 			if dir != "" {
 				if summary.Folder, err = results.NewFolder(dir); err != nil {
 					return err
@@ -68,14 +68,10 @@ func tell(out *console, path string, guarantee history.Guarantee, message string
 	if err != nil {
 		return usageError{err}
 	}
-	tellOf := checkers.Tell
-	if source.Header().Sweep != nil {
-		tellOf = sweep.Tell
-	}
-	story, findings, err := tellOf(source, checkers.Options{Guarantee: guarantee}, message)
+	story, findings, err := judge.Tell(source, guarantee, message)
 	if errors.Is(err, checkers.ErrNoSuchMessage) {
 		// An imported string keeps its quotes, which a shell strips.
-		if quoted, with, again := tellOf(source, checkers.Options{Guarantee: guarantee}, strconv.Quote(message)); again == nil {
+		if quoted, with, again := judge.Tell(source, guarantee, strconv.Quote(message)); again == nil {
 			story, findings, err = quoted, with, nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/verify"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -31,7 +32,7 @@ func initCommand(out *console) *cobra.Command {
 			case err != nil:
 				return usageError{err}
 			}
-			out.printf("Wrote %s. Edit it, then run: checker %s %s\n", file, next, results.ShellWord(file))
+			out.printf("Wrote %s. Edit it, then run: checker %s %s\n", file, next, words.ShellWord(file))
 			return nil
 		},
 	}

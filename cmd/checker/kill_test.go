@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
@@ -117,7 +118,7 @@ func (v victim) killRun(t *testing.T, mark string, after time.Duration) {
 		return // It had yet to begin its history.
 	}
 	must(t, err)
-	result, err := checkers.Check(source, checkers.Options{})
+	result, err := judge.Check(source, "")
 	must(t, err)
 	var drained, ended bool
 	must(t, source.Scan(func(events []history.Event) error {

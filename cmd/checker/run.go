@@ -11,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -57,11 +58,11 @@ func runScenario(ctx context.Context, out *console, s scenario.Scenario, where r
 		return summary, err
 	}
 	plan := run.Plan
-	out.printf("Running %s on %s (%s runtime), seed %d\n", results.Printable(plan.Name), plan.Host.Name, plan.Host.Runtime, *plan.Seed)
+	out.printf("Running %s on %s (%s runtime), seed %d\n", words.Printable(plan.Name), plan.Host.Name, plan.Host.Runtime, *plan.Seed)
 	for _, note := range plan.Notes {
 		out.printf("Note: %s\n", note)
 	}
-	run.OnReady = func(server history.Server) { out.printf("Server: %s\n", results.ServerText(server)) }
+	run.OnReady = func(server history.Server) { out.printf("Server: %s\n", server) }
 	stop := showProgress(out, run)
 	summary, err = run.Execute(ctx)
 	stop()

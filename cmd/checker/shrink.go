@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/shrink"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -61,7 +63,7 @@ Exit status: 0 if the result reproduces the anomaly, 3 if it never did.`,
 			return concludeShrink(out, folder, finding, result)
 		},
 	}
-	addChoice(cmd, &cause, "cause", checkers.Causes(), "the cause of the finding to keep")
+	addChoice(cmd, &cause, "cause", queue.Causes(), "the cause of the finding to keep")
 	addDuration(cmd, &shrinker.Budget, "budget", "how long to take at most (default 2m on the simulator, else 10m)")
 	cmd.Flags().IntVar(&shrinker.Trials, "trials", 0, "how many runs confirm each step and measure the result (default 10 on the simulator, else 4)")
 	cmd.Flags().IntVar(&shrinker.Parallel, "parallel", 0, "how many runs to make at a time (default 10 on the simulator, else 2)")
@@ -110,7 +112,7 @@ func concludeShrink(out *console, folder results.Folder, finding checkers.Findin
 		out.printf("The search was cut short; with more time, the result may be smaller.\n")
 	}
 	out.printf("\nThe smallest scenario found has %s. %s Run it with:\n  checker run %s\n",
-		results.Plural(report.Faults, "fault"), result.Rate(), results.ShellWord(report.Scenario))
+		words.Count(report.Faults, "fault"), result.Rate(), words.ShellWord(report.Scenario))
 	if err := out.result(report, func() {}); err != nil || result.Reproduced > 0 {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/suite"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -97,7 +98,7 @@ func runSuite(ctx context.Context, out *console, s suite.Suite, dir string) erro
 	index := results.IndexOfShard(record)
 	out.printf("\n%s", index.Text())
 	if record.NotRun > 0 {
-		out.printf("To go on, give the same command with --out %s\n", results.ShellWord(string(s.Folder)))
+		out.printf("To go on, give the same command with --out %s\n", words.ShellWord(string(s.Folder)))
 	}
 	return concludeIndex(out, s.Folder, index, record)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/verify"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -131,7 +132,7 @@ func showCases(out *console, run *verify.Run) {
 	run.OnPlan = func(server history.Server, steps, cases, parallel int) {
 		total, printed = cases, time.Now()
 		out.printf("Server: %s\nThe canary passed and showed %s. Running %s, %d at a time.\n",
-			results.ServerText(server), results.Plural(steps, "step"), results.Plural(cases, "case"), parallel)
+			server, words.Count(steps, "step"), words.Count(cases, "case"), parallel)
 	}
 	run.OnCase = func(c sweep.Case) {
 		if done++; c.Outcome == sweep.Failed {
@@ -164,17 +165,13 @@ func showVerification(out *console, v results.Verification) error {
 
 // openSweep opens a stored run or history if it is a consumer's test. Whatever is
 // wrong with any other is for its own reader to say.
-func openSweep(path string) (_ history.Source, isSweep bool) {
+func openSweep(path string) (_ history.Reader, isSweep bool) {
 	source, err := runner.Open(path)
 	return source, err == nil && source.Header().Sweep != nil
 }
 
-func checkVerification(out *console, source history.Source, path string, guarantee history.Guarantee, dir string) error {
-	v, err := verify.Judge(source, path, guarantee)
-	if err != nil {
-		return usageError{err}
-	}
-	out.printf("Checked %s: a consumer's test on %s\n", path, results.ServerText(v.Server))
+func checkVerification(out *console, v results.Verification, dir string) (err error) {
+	out.printf("Checked %s: a consumer's test on %s\n", v.Path, v.Server)
 	if dir != "" {
 		if v.Folder, err = results.NewFolder(dir); err != nil {
 			return err

@@ -74,13 +74,13 @@ func read(source io.Reader, path string, window int) (*File, error) {
 	}, nil
 }
 
-// Header implements [history.Source]. Jepsen's dequeue takes a message for
+// Header implements [history.Reader]. Jepsen's dequeue takes a message for
 // good, and its history tells of no other promise.
 func (f *File) Header() history.Header {
-	return history.Header{Format: history.Format, Version: history.Version, Contract: history.Contract{AutoAck: true}}
+	return history.Header{Format: history.Format, Version: history.Version, Destinations: []history.Destination{{Contract: history.Contract{AutoAck: true}}}}
 }
 
-// Scan implements [history.Source].
+// Scan implements [history.Reader].
 func (f *File) Scan(visit func([]history.Event) error) error { return f.scan(nil, visit) }
 
 // ScanMessages implements [history.Selector].

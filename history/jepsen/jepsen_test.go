@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -194,7 +194,7 @@ func TestFormsGiveTheSameEvents(t *testing.T) {
 			if err != nil {
 				t.Fatalf("window %d on %s: %v", window, text, err)
 			}
-			if got := collect(t, f.Scan); !slices.Equal(got, want) {
+			if got := collect(t, f.Scan); !reflect.DeepEqual(got, want) {
 				t.Fatalf("window %d on %s: %s", window, text, cmp.Diff(want, got))
 			}
 		}
@@ -260,7 +260,7 @@ func TestOpen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if h := f.Header(); !h.Contract.AutoAck || h.RecordsProcessing || len(collect(t, f.Scan)) != 2 {
+	if h := f.Header(); !h.Destinations[0].Contract.AutoAck || h.RecordsProcessing || len(collect(t, f.Scan)) != 2 {
 		t.Errorf("got %+v and %+v", h, collect(t, f.Scan))
 	}
 }

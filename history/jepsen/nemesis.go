@@ -48,7 +48,7 @@ func (n *nemesis) observe(op *operation, now time.Duration, j *journal) {
 		return
 	}
 	if n.open[kind] == 0 {
-		n.faults = append(n.faults, fault{Fault: history.Fault{ID: len(n.faults) + 1, Kind: kind}})
+		n.faults = append(n.faults, fault{Fault: history.Fault{ID: len(n.faults) + 1, Kind: kind, Traits: history.TraitsInRun(kind)}})
 		n.open[kind] = len(n.faults)
 		j.add(record{time: now, op: opInject, phase: started, subject: len(n.faults)})
 	}

@@ -120,7 +120,7 @@ func (l lab) runHarness(ctx context.Context, like measurement) measurement {
 	if counts := summary.Counts; summary.Verdict != checkers.Pass || counts.Delivered != counts.Acknowledged {
 		l.b.Fatalf("%v with %+v: %q", summary.Verdict, counts, summary.Reasons)
 	}
-	took, err := busySpan(summary.Source, summary.Drain.Start)
+	took, err := busySpan(summary.Path, summary.Drain.Start)
 	must(l.b, err)
 	return measurement{int64(summary.Counts.Delivered), took, <-loadCPU}
 }

@@ -38,7 +38,7 @@ func (l *lab) runOnAnyStore(ctx context.Context, trials ...trial) (_ []results.S
 	case err != nil:
 		return nil, err
 	}
-	l.step.Method += " The rows are in " + results.ServerText(l.databases[0].Info()) + "."
+	l.step.Method += " The rows are in " + l.databases[0].Info().String() + "."
 	for i, t := range trials {
 		trials[i].adjust = func(s *scenario.Scenario) {
 			if s.Effects.Store = workloads.Postgres; t.adjust != nil {

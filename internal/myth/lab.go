@@ -78,7 +78,7 @@ func (l *lab) run(ctx context.Context, abreast int, trials ...trial) ([]results.
 		l.recovered = append(l.recovered, runs[i].Recovered())
 		if errs[i] == nil {
 			l.step.Runs = append(l.step.Runs, results.MythRun{
-				Label: trials[i].label, Scenario: s.Scenario, Server: results.ServerText(s.Server), Verdict: s.Verdict,
+				Label: trials[i].label, Scenario: s.Scenario, Server: s.Server.String(), Verdict: s.Verdict,
 				Counts: s.Counts, Surprises: s.Expected.Surprises, Report: path.Join(dirs[i], results.ReportFile),
 			})
 			if s.Verdict == checkers.Inconclusive {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/results"
@@ -100,8 +101,8 @@ func measured(counts ...int) (runs []results.Summary) {
 			Drain:    checkers.Span{Start: time.Second},
 			Timeline: checkers.Timeline{Width: time.Second, Buckets: []checkers.Bucket{{Delivered: 10_000 + n + 500}, {Delivered: 90_000}}},
 			Findings: []checkers.Finding{
-				{Kind: checkers.Duplicated, Cause: checkers.CauseConcurrentLeases, PerBucket: []int{n, 7}},
-				{Kind: checkers.Duplicated, Cause: checkers.CauseLeaseExpired, PerBucket: []int{500, 7}},
+				{Kind: checkers.Duplicated, Cause: queue.CauseConcurrentLeases, PerBucket: []int{n, 7}},
+				{Kind: checkers.Duplicated, Cause: queue.CauseLeaseExpired, PerBucket: []int{500, 7}},
 			},
 		}})
 	}

@@ -24,7 +24,7 @@ type price struct {
 }
 
 func priceOf(run results.Summary) (price, error) {
-	source, err := runner.Open(run.Source)
+	source, err := runner.Open(run.Path)
 	if err != nil {
 		return price{}, err
 	}
@@ -38,7 +38,7 @@ func priceOf(run results.Summary) (price, error) {
 	return readPrice(source, until)
 }
 
-func readPrice(source history.Source, until time.Duration) (price, error) {
+func readPrice(source history.Reader, until time.Duration) (price, error) {
 	observers := source.Header().Effects
 	// lastStep holds when each delivery's work ended or was given up, which is
 	// when its rows were committed, if they were. working holds each client's.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -37,7 +38,7 @@ func concurrent(runs ...results.Summary) rates {
 					continue
 				}
 				all[i].messages -= f.PerBucket[at]
-				if f.Cause == checkers.CauseConcurrentLeases {
+				if f.Cause == queue.CauseConcurrentLeases {
 					all[i].events += f.PerBucket[at]
 				}
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters/pgqueue"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 	"github.com/oncecheck/oncecheck/results"
@@ -68,7 +69,7 @@ func (d design) trial(detail string, databases int, adjust func(*scenario.Scenar
 }
 
 func (d design) atFullSpeed(n network, databases int) trial {
-	return d.trial(results.Plural(databases, "database")+", "+n.name, databases, func(s *scenario.Scenario) {
+	return d.trial(words.Count(databases, "database")+", "+n.name, databases, func(s *scenario.Scenario) {
 		s.Duration, s.Consumers.Timeout = priceDuration, time.Minute
 		s.Producers.Count, s.Producers.Rate, s.Producers.Batch, s.Producers.Messages, s.Producers.Timeout = 1, 0, 50, n.backlog, time.Minute
 		if n.delay > 0 {

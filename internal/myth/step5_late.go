@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -71,12 +73,12 @@ func judgeLateness(l *lab, rollingBack, calling []results.Summary, crash results
 	repeated := counted("", calling, repeatedCalls).Values
 	l.find("An HTTP call is repeated, refusal or not.", slices.Min(repeated) > 0, "%s calls were repeated, on the three queues.", figures("%.0f", repeated))
 	l.find("The rollback leaves a gap: a crash between the acknowledgement and the commit.", rowsOf(crash).Lost > 0,
-		"One such crash lost %s for good.", results.Plural(rowsOf(crash).Lost, "row"))
+		"One such crash lost %s for good.", words.Count(rowsOf(crash).Lost, "row"))
 }
 
 // accepted says in a sentence if the broker gave the handler no cause to roll back.
 func accepted(run results.Summary) string {
-	if slices.ContainsFunc(run.Findings, func(f checkers.Finding) bool { return f.Cause == checkers.CauseEffectDespiteAck }) {
+	if slices.ContainsFunc(run.Findings, func(f checkers.Finding) bool { return f.Cause == queue.CauseEffectDespiteAck }) {
 		return " The queue reported success for late acknowledgements, so there was no refusal to act on."
 	}
 	return ""

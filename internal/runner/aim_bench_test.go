@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -27,11 +28,11 @@ type timingBug struct {
 }
 
 var timingBugs = []timingBug{
-	{"delete-first", "broker: sqs\nconsumers: {ack: before, processing: 0s}", nemesis.Cut, wire.AckReply, checkers.CauseAckBeforeProcessing},
-	{"lost-delete", "broker: sqs\nconsumers: {processing: 0s}", nemesis.Cut, wire.Ack, checkers.CauseAckLost},
-	{"resend", "broker: sqs", nemesis.Cut, wire.SendReply, checkers.CauseProducerResend},
-	{"forgotten-deduplication", "broker: sqs\nqueue: {type: fifo}\nserver: {bugs: [forgets-deduplication]}", nemesis.Cut, wire.SendReply, checkers.CauseNotDeduplicated},
-	{"receive-and-delete", "broker: servicebus\nconsumers: {ack: auto, processing: 0s}", nemesis.Cut, wire.Delivery, checkers.CauseAutoAck},
+	{"delete-first", "broker: sqs\nconsumers: {ack: before, processing: 0s}", nemesis.Cut, wire.AckReply, queue.CauseAckBeforeProcessing},
+	{"lost-delete", "broker: sqs\nconsumers: {processing: 0s}", nemesis.Cut, wire.Ack, queue.CauseAckLost},
+	{"resend", "broker: sqs", nemesis.Cut, wire.SendReply, queue.CauseProducerResend},
+	{"forgotten-deduplication", "broker: sqs\nqueue: {type: fifo}\nserver: {bugs: [forgets-deduplication]}", nemesis.Cut, wire.SendReply, queue.CauseNotDeduplicated},
+	{"receive-and-delete", "broker: servicebus\nconsumers: {ack: auto, processing: 0s}", nemesis.Cut, wire.Delivery, queue.CauseAutoAck},
 }
 
 // BenchmarkAimedFaults compares aimed faults with randomly timed ones of the

@@ -15,6 +15,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/handler"
 	"github.com/oncecheck/oncecheck/internal/postgres"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/results"
 	"github.com/oncecheck/oncecheck/workloads"
@@ -165,7 +166,7 @@ func (r *Run) reportEffects(summary *results.Summary) {
 	}
 	if len(e.databases) > 0 {
 		summary.Notes = append(summary.Notes, fmt.Sprintf("The effects were written to %s of %s.",
-			results.Plural(r.Effects.Databases, "server"), results.ServerText(e.databases[0].Info())))
+			words.Count(r.Effects.Databases, "server"), e.databases[0].Info().String()))
 	}
 	if r.Effects.Commit != workloads.TwoPhase {
 		return
@@ -174,7 +175,7 @@ func (r *Run) reportEffects(summary *results.Summary) {
 	note := "No transaction was left in doubt."
 	if cmp.Or(recovered.Committed, recovered.RolledBack) > 0 {
 		note = fmt.Sprintf("Recovery found %s in doubt. By the coordinators' logs it committed %d and rolled back %d; %s lists them.",
-			results.Plural(recovered.Committed+recovered.RolledBack, "prepared transaction"), recovered.Committed, recovered.RolledBack, journalFile)
+			words.Count(recovered.Committed+recovered.RolledBack, "prepared transaction"), recovered.Committed, recovered.RolledBack, journalFile)
 	}
 	summary.Notes = append(summary.Notes, note)
 	if r.Expect.Recovery && min(recovered.Committed, recovered.RolledBack) == 0 {

@@ -7,30 +7,18 @@ import (
 	"os"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/results"
 )
-
-// judgeAny is [Judge], but also for the history of a consumer's test.
-func judgeAny(path string, guarantee history.Guarantee) (results.Summary, error) {
-	source, err := Open(path)
-	if err != nil || source.Header().Sweep == nil {
-		return Judge(path, guarantee)
-	}
-	result, _, err := sweep.Check(source, guarantee)
-	summary := results.Summarise(source.Header(), result)
-	summary.Source = path
-	return summary, err
-}
 
 // JudgeByEach returns what a judged history comes to under every guarantee.
 func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 	verdicts := results.Verdicts{judged.Guarantee: judged.Verdict}
 	for _, guarantee := range history.Guarantees() {
 		if guarantee != judged.Guarantee {
-			other, err := judgeAny(judged.Source, guarantee)
+			other, err := Judge(judged.Path, guarantee)
 			if err != nil {
 				return verdicts, err
 			}
@@ -42,7 +30,7 @@ func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 
 // Examine is [Judge], with all else that a comparison needs of a run.
 func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun, err error) {
-	if run.Summary, err = judgeAny(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
+	if run.Summary, err = Judge(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
 		return run, fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
 		return run, err
@@ -54,11 +42,10 @@ func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun,
 		run.Folder = results.Folder(path)
 	}
 	source, err := Open(path)
-	// The messages of a sweep belong to its cases, and have no like in another run.
-	if err != nil || source.Header().Sweep != nil {
+	if err != nil {
 		return run, err
 	}
-	if run.Fates, err = checkers.Fates(source); err != nil || run.Folder == "" {
+	if run.Fates, err = judge.Fates(source); err != nil || run.Folder == "" || run.Sweep != nil {
 		return run, err
 	}
 	if _, err := os.Stat(run.Folder.Path(results.ScenarioFile)); errors.Is(err, fs.ErrNotExist) {

@@ -118,7 +118,7 @@ func (p *Pool) retire(host servers.Plan, shared *pooled) {
 	if p.current[host.Identity()] == shared {
 		delete(p.current, host.Identity())
 		p.notes = append(p.notes, fmt.Sprintf("A shared server, %s, stopped answering, and the runs that it cut short were made again. Its logs are in %s.",
-			results.ServerText(shared.server.Info()), shared.logs))
+			shared.server.Info().String(), shared.logs))
 	}
 }
 

@@ -161,7 +161,7 @@ func (r *Run) record(ctx context.Context) error {
 
 	recorder, err := history.Create(r.Folder.Path(results.HistoryFile), history.Header{
 		Run: r.ID, Scenario: r.Name, Seed: *r.Seed, Started: time.Now().UTC(), Broker: r.Broker, Server: server.Info(),
-		Guarantee: r.Guarantee, Contract: r.Contract, PlannedFaults: r.Schedule.Planned(),
+		Guarantee: r.Guarantee, Destinations: []history.Destination{{Contract: r.Contract}}, PlannedFaults: r.Schedule.Planned(),
 		ExpectDeadLetters: r.Expect.DeadLetters, RecordsProcessing: true, Effects: r.Effects.Observers(),
 	})
 	if err != nil {
@@ -237,7 +237,7 @@ func (r *Run) exercise(ctx context.Context, server servers.Server, network *neme
 	w := &r.workload
 	w.Run, w.Seed, w.Producers, w.Consumers = r.ID, *r.Seed, r.Producers.Producers, r.Consumers.Consumers
 	w.Adapter, w.Queue, w.Contract, w.Recorder = r.Adapter, r.Settings, r.Contract, recorder
-	faults := nemesis.Nemesis{Cast: r.Cast, Recorder: recorder, Network: network, Clients: w, Processes: processes}
+	faults := nemesis.Nemesis{Cast: r.Cast, Recorder: recorder, Network: network, Clients: w, Processes: processes, Stores: r.DatabaseNodes()}
 	var whole func(context.Context) error
 	if cluster, ok := server.(servers.Cluster); ok {
 		faults.Cluster, whole = cluster, cluster.AwaitWhole

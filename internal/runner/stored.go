@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/history/jepsen"
 	"github.com/oncecheck/oncecheck/internal/scenario"
@@ -15,7 +15,7 @@ import (
 
 // Open opens the history of a run folder, or a history file: Jepsen's if its
 // name ends in .edn, and otherwise ours.
-func Open(path string) (history.Source, error) {
+func Open(path string) (history.Reader, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = results.Folder(path).Path(results.HistoryFile)
 	}
@@ -31,9 +31,9 @@ func Judge(path string, guarantee history.Guarantee) (results.Summary, error) {
 	if err != nil {
 		return results.Summary{}, err
 	}
-	result, err := checkers.Check(source, checkers.Options{Guarantee: guarantee})
-	summary := results.Summarise(source.Header(), result)
-	summary.Source = path
+	judged, err := judge.Check(source, guarantee)
+	summary := results.Summarise(source.Header(), judged)
+	summary.Path = path
 	return summary, err
 }
 

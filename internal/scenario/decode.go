@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
@@ -52,7 +53,7 @@ func init() {
 	oneOf("direction", nemesis.Directions())
 	oneOf("point", wire.Points())
 	oneOf("anomaly", checkers.Kinds())
-	oneOf("cause", checkers.Causes())
+	oneOf("cause", queue.Causes())
 }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) error {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/simulator"
@@ -143,7 +144,7 @@ func (o Outcome) Foresees(f checkers.Finding) bool {
 // behind a failure that is expected.
 func unaccountable(f checkers.Finding) bool {
 	return slices.Contains([]checkers.Kind{checkers.Unexpected, checkers.Corrupted, checkers.DeliveredAfterRefusal, checkers.Stuck}, f.Kind) ||
-		f.Cause == checkers.CauseUnexplainedLoss || f.Cause == checkers.CauseUnexplainedEffect
+		f.Cause == queue.CauseUnexplainedLoss || f.Cause == queue.CauseUnexplainedEffect
 }
 
 // Surprises says in what ways a result differs from the outcome.

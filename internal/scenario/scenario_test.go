@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/nemesis"
 )
@@ -185,10 +186,10 @@ func TestExtendsKeepsSettingsButNotExpectations(t *testing.T) {
 func TestSurprises(t *testing.T) {
 	result := checkers.Result{
 		Verdict: checkers.Fail, Anomalies: map[checkers.Kind]int{checkers.Lost: 1},
-		Findings: []checkers.Finding{{Cause: checkers.CauseAutoAck}},
+		Findings: []checkers.Finding{{Cause: queue.CauseAutoAck}},
 	}
-	met := Outcome{Verdict: checkers.Fail, Anomalies: []checkers.Kind{checkers.Lost}, Causes: []checkers.Cause{checkers.CauseAutoAck}, Absent: []checkers.Kind{checkers.Stuck}}
-	missed := Outcome{Verdict: checkers.Pass, Anomalies: met.Absent, Causes: []checkers.Cause{checkers.CauseExpiry}, Absent: met.Anomalies}
+	met := Outcome{Verdict: checkers.Fail, Anomalies: []checkers.Kind{checkers.Lost}, Causes: []checkers.Cause{queue.CauseAutoAck}, Absent: []checkers.Kind{checkers.Stuck}}
+	missed := Outcome{Verdict: checkers.Pass, Anomalies: met.Absent, Causes: []checkers.Cause{queue.CauseExpiry}, Absent: met.Anomalies}
 	expect := Expect{Outcome: met, Servers: map[string]Outcome{"moto": missed}}
 	if got := expect.On("fauxqs").Surprises(result); len(got) != 0 {
 		t.Errorf("an outcome that was met has the surprises %q", got)
@@ -266,10 +267,10 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestAnExpectedFailureHidesNoOther(t *testing.T) {
-	expected := checkers.Finding{Kind: checkers.Lost, Cause: checkers.CauseAutoAck, Fails: true}
+	expected := checkers.Finding{Kind: checkers.Lost, Cause: queue.CauseAutoAck, Fails: true}
 	outcome := Outcome{Verdict: checkers.Fail, Causes: []checkers.Cause{expected.Cause}}
-	for cause, want := range map[checkers.Cause]int{checkers.CauseUnconfirmedSend: 0, checkers.CauseUnexplainedLoss: 1, checkers.CauseBadChecksum: 1} {
-		result := checkers.Result{Verdict: checkers.Fail, Findings: []checkers.Finding{expected, {Kind: cause.Kind(), Cause: cause, Fails: true}}}
+	for cause, want := range map[checkers.Cause]int{queue.CauseUnconfirmedSend: 0, queue.CauseUnexplainedLoss: 1, queue.CauseBadChecksum: 1} {
+		result := checkers.Result{Verdict: checkers.Fail, Findings: []checkers.Finding{expected, {Kind: queue.KindOf(cause), Cause: cause, Fails: true}}}
 		if got := outcome.Surprises(result); len(got) != want {
 			t.Errorf("beside %s, the surprises are %q", cause, got)
 		}

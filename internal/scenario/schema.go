@@ -9,6 +9,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
@@ -64,7 +65,7 @@ func asWritten(t reflect.Type) *jsonschema.Schema {
 	case checkers.Kind:
 		return enum(checkers.Kinds())
 	case checkers.Cause:
-		return enum(checkers.Causes())
+		return enum(queue.Causes())
 	case checkers.Verdict:
 		return enum([]checkers.Verdict{checkers.Pass, checkers.Fail, checkers.Inconclusive})
 	}

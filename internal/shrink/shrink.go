@@ -16,6 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -129,8 +130,8 @@ func Size(s scenario.Scenario) string {
 	if s.Producers.Rate == 0 {
 		rate = "full speed"
 	}
-	return fmt.Sprintf("%s, %s, %s, %s for %v", results.Plural(len(s.Nemesis.Faults), "fault"),
-		results.Plural(s.Producers.Count, "producer"), results.Plural(s.Consumers.Count, "consumer"), rate, s.Duration)
+	return fmt.Sprintf("%s, %s, %s, %s for %v", words.Count(len(s.Nemesis.Faults), "fault"),
+		words.Count(s.Producers.Count, "producer"), words.Count(s.Consumers.Count, "consumer"), rate, s.Duration)
 }
 
 // Save writes the scenario to a new file in a folder.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -33,7 +34,7 @@ func shrinkNeedle(t *testing.T, budget time.Duration) (Result, error) {
 	}
 	shrinker := Shrinker{Where: runner.Where{Runtime: servers.Builtin}, Budget: budget, Trials: 1, Parallel: 8}
 	// A finding without stories points at no fault, so the search has to find it.
-	return shrinker.Shrink(t.Context(), s, checkers.Finding{Cause: checkers.CauseAckBeforeProcessing, Fails: true})
+	return shrinker.Shrink(t.Context(), s, checkers.Finding{Cause: queue.CauseAckBeforeProcessing, Fails: true})
 }
 
 func TestDeltaDebuggingFindsTheOneFaultThatMatters(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/version"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -170,5 +171,5 @@ func mistakeIn(name string, settings []string, err error) error {
 	if len(settings) > 0 {
 		name, err = name+" with "+strings.Join(settings, " "), scenario.Unplaced(err)
 	}
-	return fmt.Errorf("in the suite's scenario %s: %w", results.Printable(name), err)
+	return fmt.Errorf("in the suite's scenario %s: %w", words.Printable(name), err)
 }

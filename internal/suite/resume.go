@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -61,7 +62,7 @@ func (e *execution) resume() error {
 		return fmt.Errorf("%s holds this suite, finished: %w", e.Folder, results.ErrFolderInUse)
 	}
 	e.record = stored
-	e.report("Resuming: %d of %s were made before\n", stored.Total()-stored.NotRun, results.Plural(stored.Total(), "run"))
+	e.report("Resuming: %d of %s were made before\n", stored.Total()-stored.NotRun, words.Count(stored.Total(), "run"))
 	// The index is written last, so a suite that lacks one has not finished.
 	if err := os.Remove(e.Folder.Path(results.IndexPageFile)); !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/shrink"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -76,7 +77,7 @@ func (e *execution) shrinkSurprises(ctx context.Context) {
 		if shrunk := e.shrink(ctx, shrinker, q); ctx.Err() == nil {
 			q.Shrunk = &shrunk
 			e.save(*q.SuiteCase)
-			e.report("%s: %s\n", results.Printable(q.Name()), strings.Join(shrunk.Lines(), "\n  "))
+			e.report("%s: %s\n", words.Printable(q.Name()), strings.Join(shrunk.Lines(), "\n  "))
 		}
 	}
 }
@@ -100,7 +101,7 @@ func (e *execution) shrink(ctx context.Context, shrinker shrink.Shrinker, q quar
 	if shrinker.Budget < time.Second || ctx.Err() != nil {
 		return results.Shrunk{Outcome: "The budget left no time to shrink it." + byHand}
 	}
-	e.report("Shrinking %s (%s) in %s, for at most %v\n", q.finding.Kind, q.finding.Cause, results.Printable(q.Name()), shrinker.Budget.Round(time.Second))
+	e.report("Shrinking %s (%s) in %s, for at most %v\n", q.finding.Kind, q.finding.Cause, words.Printable(q.Name()), shrinker.Budget.Round(time.Second))
 	smaller := false
 	shrinker.OnStep = func(scenario.Scenario) { smaller = true }
 	result, err := shrinker.Shrink(ctx, q.scenario, q.finding)

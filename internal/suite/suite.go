@@ -17,6 +17,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -108,7 +109,7 @@ func (e *execution) runCases(ctx context.Context) {
 		defer cancel()
 	}
 	queue := e.queue()
-	e.report("Making %s, %d at a time\n", results.Plural(len(queue), "run"), e.Parallel)
+	e.report("Making %s, %d at a time\n", words.Count(len(queue), "run"), e.Parallel)
 	var running sync.WaitGroup
 	slots := semaphore.NewWeighted(int64(e.Parallel))
 	for _, c := range queue {

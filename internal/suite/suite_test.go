@@ -16,6 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/suite"
+	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -156,7 +157,7 @@ func TestSurpriseIsShrunkOnceAndComesWithItsCommands(t *testing.T) {
 	s.Shrink = true
 	cases := run(t, s).Cases
 	for i, want := range []string{"was shrunk to 1 fault", "seed 1 has the same cause", "nothing to shrink", "nothing to shrink"} {
-		if c := cases[i]; c.Status != results.Surprise || !strings.Contains(c.Text(), want) || c.Replay != "checker replay "+results.ShellWord(string(c.Folder)) {
+		if c := cases[i]; c.Status != results.Surprise || !strings.Contains(c.Text(), want) || c.Replay != "checker replay "+words.ShellWord(string(c.Folder)) {
 			t.Errorf("want %q in:\n%s", want, c.Text())
 		}
 	}

@@ -14,8 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -74,11 +76,8 @@ func (r *Run) Execute(ctx context.Context, folder results.Folder) (results.Verif
 	if err != nil {
 		return results.Verification{}, err
 	}
-	source, err := history.Open(folder.Path(results.HistoryFile))
-	if err != nil {
-		return results.Verification{}, err
-	}
-	v, err := Judge(source, string(folder), "")
+	summary, err := runner.Judge(string(folder), "")
+	v := results.Verification{Summary: summary}
 	if err != nil {
 		return results.Verification{}, fmt.Errorf("judge the run: %w", err)
 	}
@@ -199,7 +198,8 @@ func (r *Run) describe(cases []plannedCase) history.Header {
 		Run: r.id, Scenario: r.Name, Seed: *r.Seed, Started: time.Now().UTC(), Broker: r.Broker, Server: r.info,
 		Guarantee: r.Guarantee, ExpectDeadLetters: r.ExpectDeadLetters, Sweep: plan,
 	}
-	_, header.Contract, _ = r.resolveQueue("queue", r.Queue, "q") // The canary has used it.
+	_, contract, _ := r.resolveQueue("queue", r.Queue, "q") // The canary has used it.
+	header.Destinations = []history.Destination{{Contract: contract}}
 	for _, e := range r.Effects {
 		header.Effects = append(header.Effects, r.observes(e))
 	}
@@ -272,11 +272,7 @@ func (r *Run) play(ctx context.Context, number int, c plannedCase) (sweep.Case, 
 		return err
 	})
 	s.stopConsumer()
-	_, report, judgeErr := sweep.Check(history.Memory{Head: r.header, Events: look(s, func() []history.Event { return s.events })}, "")
-	if judgeErr != nil {
-		return sweep.Case{PlannedCase: c.PlannedCase, Outcome: sweep.Undecided, Problem: judgeErr.Error()}, err
-	}
-	return report.Cases[number-1], err
+	return judge.Case(history.Memory{Head: r.header, Events: look(s, func() []history.Event { return s.events })}, number), err
 }
 
 func (r *Run) served(info history.Server) {

@@ -1,19 +1,6 @@
 package verify
 
-import (
-	"github.com/oncecheck/oncecheck/checkers/sweep"
-	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/results"
-)
-
-// Judge checks the history of a sweep, which was read from path, against a
-// guarantee or else its own.
-func Judge(source history.Source, path string, guarantee history.Guarantee) (results.Verification, error) {
-	result, report, err := sweep.Check(source, guarantee)
-	v := results.Verification{Summary: results.Summarise(source.Header(), result), Sweep: report}
-	v.Source = path
-	return v, err
-}
+import "github.com/oncecheck/oncecheck/results"
 
 // Recall returns the spec that repeats a stored test.
 func Recall(folder results.Folder) (Spec, error) {

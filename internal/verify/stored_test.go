@@ -24,14 +24,11 @@ func TestStoredTestOfFormat1Opens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	source, err := runner.Open(string(folder))
+	summary, err := runner.Judge(string(folder), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	judged, err := verify.Judge(source, string(folder), "")
-	if err != nil {
-		t.Fatal(err)
-	}
+	judged := results.Verification{Summary: summary}
 	expect(t, judged, "fail published-before-commit")
 	if diff := cmp.Diff(stored.Counts, judged.Counts) + cmp.Diff(stored.Anomalies, judged.Anomalies); diff != "" {
 		t.Errorf("(-stored +judged):\n%s", diff)

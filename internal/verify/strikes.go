@@ -21,7 +21,7 @@ const (
 
 // inject records a fault around the call that makes it and heals it.
 func (s *stage) inject(kind string, victim *instance, detail string, do func() (hit bool, err error)) error {
-	fault := history.Fault{ID: int(s.lastFault.Add(1)), Kind: kind, Detail: s.secrets.Hide(detail)}
+	fault := history.Fault{ID: int(s.lastFault.Add(1)), Kind: kind, Traits: history.TraitsInSweep(kind), Detail: s.secrets.Hide(detail)}
 	e := history.Event{Op: history.Inject, Phase: history.Start, Fault: new(fault)}
 	if victim != nil {
 		e.Client, fault.Clients, e.Fault.Clients = victim.Name, []string{victim.Name}, []string{victim.Name}

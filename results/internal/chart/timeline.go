@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/results/internal/page"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 const (
@@ -114,7 +114,7 @@ func (t *Timeline) Columns(step time.Duration, counts []int) ([]Mark, *Readings)
 	var path strings.Builder
 	values := make([]string, len(counts))
 	for i, n := range counts {
-		values[i] = page.Number(n)
+		values[i] = words.Number(n)
 		if n > 0 {
 			from := time.Duration(i) * step
 			t.box(&path, checkers.Span{Start: from, End: from + step}, most-least-int((most-least-10)*float64(n)/peak), most)

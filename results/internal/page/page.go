@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 //go:embed *.html *.css *.js
@@ -25,7 +27,7 @@ type Page struct {
 // New returns the page whose templates match any of the space-separated
 // patterns, the later overriding the earlier. They define "title",
 // "nav" and "main". They may use the templates of parts.html and chart.html,
-// the functions of this package by their names in lower case, and funcs.
+// the functions number, seconds, clip and capital, and funcs.
 func New(files fs.FS, patterns string, funcs template.FuncMap) Page {
 	return Page{sync.OnceValues(func() (*template.Template, error) {
 		style, script := join("page.css", "chart.css", "overview.css", "sweep.css"), join("filter.js", "chart.js")
@@ -35,7 +37,7 @@ func New(files fs.FS, patterns string, funcs template.FuncMap) Page {
 			"style":  func() template.CSS { return template.CSS(style) },
 			"script": func() template.JS { return template.JS(script) },
 			"policy": func() string { return policy },
-			"number": Number, "seconds": Seconds, "clip": Clip, "capital": Capital,
+			"number": words.Number, "seconds": words.Seconds, "clip": words.Clip, "capital": words.Capital,
 		}).ParseFS(assets, "*.html")
 		if err != nil {
 			return nil, err

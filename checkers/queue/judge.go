@@ -1,0 +1,235 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
+)
+
+// maxExamples is the most stories that one finding tells.
+const maxExamples = 5
+
+// judge goes through a ledger message by message.
+type judge struct {
+	*ledger
+	guarantee history.Guarantee
+	// subject, if set, is the only message that may serve as an example.
+	subject ref
+	// gap is the ledger's drainGap, and unobserved its observationGap.
+	gap, unobserved string
+
+	counts  checkers.Counts
+	tallies map[checkers.Cause]*tally
+	resent  int
+	// effectCounts is indexed by observer.
+	effectCounts []checkers.EffectCounts
+	// namelessCorrupt counts the damaged bodies whose id was unreadable, and
+	// which no loss has yet been put down to.
+	namelessCorrupt int
+	// screens is indexed by group.
+	screens []groupScreen
+	// missing lists the messages whose fate is decided by counting.
+	missing column[ref]
+	// byCount says that some were called lost only because there are too many.
+	byCount bool
+
+	// These describe the message in hand, and are reused for the next.
+	row        ref
+	sends      attempts
+	rows, live []ref
+	made       []effect
+	duplicateScratch
+}
+
+// tally is a finding in the making.
+type tally struct {
+	count     int
+	perBucket []int
+	examples  []evidence
+	listed    []ref
+}
+
+// evidence points at the rows that show one anomaly.
+type evidence struct {
+	cause   checkers.Cause
+	message ref
+	// delivery is the one in question. For a duplicate, prior is the one that it
+	// repeats; for an overtaken message, rival is the message that passed it.
+	delivery, prior, rival ref
+	// observer is the one that saw an effect in question.
+	observer int32
+	// byCount says that the message stands for one of several that are alike.
+	byCount bool
+	// swapped says that delivery was made before prior, though seen after it.
+	swapped bool
+}
+
+func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
+	j := &judge{ledger: l, guarantee: guarantee, subject: subject, gap: l.drainGap(), tallies: map[checkers.Cause]*tally{}}
+	j.unobserved = l.observationGap()
+	for _, observer := range l.head.Effects {
+		j.effectCounts = append(j.effectCounts, checkers.EffectCounts{Name: observer.Name})
+	}
+	j.screens = make([]groupScreen, len(l.groups)+1)
+	for r := ref(1); r <= l.messages.last; r++ {
+		j.judgeMessage(r)
+	}
+	j.judgeMissingByCount()
+	j.judgeOrder()
+	return j
+}
+
+// flag counts one anomaly, which the timeline shows at the given time.
+func (j *judge) flag(at time.Duration, ev evidence) {
+	t := j.count(ev.cause, at, 1)
+	t.list(ev)
+	if len(t.examples) == maxExamples || j.subject != 0 && ev.message != j.subject {
+		return
+	}
+	if ev.message == nameless {
+		if _, kept := j.untagged[ev.delivery]; kept {
+			t.examples = append(t.examples, ev)
+		}
+	} else if n := len(t.examples); n == 0 || t.examples[n-1].message != ev.message {
+		t.examples = append(t.examples, ev)
+	}
+}
+
+func (j *judge) count(cause checkers.Cause, at time.Duration, n int) *tally {
+	t := j.tallies[cause]
+	if t == nil {
+		t = &tally{perBucket: make([]int, len(j.timeline.buckets))}
+		j.tallies[cause] = t
+	}
+	t.count += n
+	t.perBucket[j.timeline.bucketOf(at)] += n
+	return t
+}
+
+// flagDelivery counts an anomaly in a delivery of the message in hand.
+func (j *judge) flagDelivery(cause checkers.Cause, row, prior ref) {
+	j.flag(j.deliveries.at(row).seen, evidence{cause: cause, message: j.row, delivery: row, prior: prior})
+}
+
+// take makes a message the one in hand.
+func (j *judge) take(r ref) *message {
+	m := j.messages.at(r)
+	j.row, j.sends, j.rows = r, j.attemptsOf(m, j.sends), j.deliveriesOf(m, j.rows)
+	return m
+}
+
+// origin returns the attempt that a delivery says it came from, or the first
+// if it does not say. It is nil if there was no such attempt.
+func (j *judge) origin(d *delivery) *attempt {
+	switch {
+	case len(j.sends) == 0:
+		return nil
+	case d.attempt == 0, d.attempt == j.sends[0].number:
+		return &j.sends[0]
+	default:
+		return j.sends.numbered(d.attempt)
+	}
+}
+
+// isGenuine says that a delivery is surely one of the message in hand.
+func (j *judge) isGenuine(row ref) bool {
+	d := j.deliveries.at(row)
+	return !d.flags.has(isCorrupt) && j.origin(d) != nil
+}
+
+func (j *judge) judgeMessage(r ref) {
+	m := j.take(r)
+	for _, row := range j.rows {
+		if j.deliveries.at(row).flags.has(isCorrupt) {
+			j.flagDelivery(CauseBadChecksum, row, 0)
+			if r == nameless {
+				j.namelessCorrupt++
+			}
+		} else if !j.isGenuine(row) {
+			j.flagDelivery(CauseNeverSent, row, 0)
+			j.counts.Unexpected++
+		}
+	}
+	if len(j.sends) == 0 && j.hasEffects() {
+		j.judgeStrayEffects()
+	}
+	if len(j.sends) == 0 || m.flags.has(isSentinel) {
+		return
+	}
+	acknowledged := m.flags.has(isAcknowledged)
+	j.counts.Attempted++
+	if acknowledged {
+		j.counts.Acknowledged++
+	}
+	if len(j.sends) > 1 {
+		j.resent++
+	}
+
+	dead, processed := j.judgeDeliveries()
+	delivered := dead != 0 || len(j.live) > 0
+	if delivered {
+		j.counts.Delivered++
+		if !acknowledged {
+			j.counts.Recovered++
+		}
+	}
+	j.screenOrder(m)
+	if len(j.live) > 1 {
+		j.judgeDuplicates()
+	}
+	if j.hasEffects() {
+		processed = j.judgeEffects()
+	}
+	switch {
+	case dead != 0 && j.wasRejected():
+		j.flagDelivery(CauseRejected, dead, 0)
+	case dead != 0:
+		j.flagDelivery(CauseBrokerGaveUp, dead, 0)
+	case !processed && (acknowledged || delivered):
+		j.judgeMissing()
+	}
+}
+
+// judgeDeliveries holds each genuine delivery against its send, and collects
+// in j.live those from the main queue. It returns the first dead letter.
+func (j *judge) judgeDeliveries() (dead ref, processed bool) {
+	j.live = j.live[:0]
+	allRefused, flaggedRefusal := j.sends.count(failed) == len(j.sends), false
+	for _, row := range j.rows {
+		if !j.isGenuine(row) {
+			continue
+		}
+		d := j.deliveries.at(row)
+		switch from := j.origin(d); {
+		case d.seen < from.start:
+			j.flagDelivery(CauseBeforeSend, row, 0)
+			if !j.dequeuesOnly() { // Jepsen's count leaves these out.
+				j.counts.Unexpected++
+			}
+		case !flaggedRefusal && (allRefused || d.attempt != 0 && from.outcome == failed):
+			j.flagDelivery(CauseRefusedSend, row, 0)
+			flaggedRefusal = true
+		}
+		if !d.flags.has(isDead) {
+			j.live = append(j.live, row)
+			processed = processed || d.flags.has(isProcessed) || !j.head.RecordsProcessing
+		} else if dead == 0 {
+			dead = row
+		}
+	}
+	return dead, processed
+}
+
+// wasRejected says that a rejection of the message in hand may have taken effect.
+func (j *judge) wasRejected() bool {
+	return slices.ContainsFunc(j.rows, func(row ref) bool {
+		for r := j.lastReturn.get(row); r != 0; r = j.returns.at(r).earlier {
+			if back := j.returns.at(r); back.act == rejecting && back.outcome != failed {
+				return true
+			}
+		}
+		return false
+	})
+}
