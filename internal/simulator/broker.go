@@ -20,6 +20,10 @@ import (
 // Errors of the model. Compare with [errors.Is].
 var (
 	ErrQueueExists = errors.New("the queue already exists")
+	// ErrDeletedRecently means that [Config.NameCooldown] has yet to pass.
+	ErrDeletedRecently = errors.New("a queue of this name was deleted recently")
+	// ErrFull means that [Options.Capacity] is used up.
+	ErrFull = errors.New("the simulator is full: consume or delete some of its queues")
 	// ErrNoQueue also comes from the operations of a queue that was deleted.
 	ErrNoQueue           = errors.New("the queue does not exist")
 	ErrNoDeadLetterQueue = errors.New("the queue has no dead-letter queue")
@@ -46,19 +50,36 @@ type Options struct {
 	// Seed decides at which of their opportunities the bugs strike, and which
 	// replica each receive reaches.
 	Seed uint64
+	// Capacity is roughly how many bytes the queues and their messages may take.
+	// Zero is no limit.
+	Capacity int
+	// StaleCounts makes [Queue.Counts] report a ready message in every empty queue
+	// that has ever held one, like a service whose counts lag for minutes. It is
+	// for testing those who read counts.
+	StaleCounts bool
 }
+
+// What a message and a queue take beyond their content, against [Options.Capacity].
+const (
+	messageOverhead = 1 << 10
+	queueOverhead   = 32 << 10
+)
 
 // Broker holds named queues.
 type Broker struct {
-	tokenKey maphash.Seed
+	tokenKey    maphash.Seed
+	capacity    int
+	staleCounts bool
 
 	// One lock guards all queues, so that dead-lettering is atomic.
-	mu     sync.Mutex
-	now    time.Time // the instant of the operation that holds mu
-	queues map[string]*Queue
-	lastID uint64 // of messages and queues alike
-	bugs   bugs
-	mesh   *mesh // nil without replicas
+	mu      sync.Mutex
+	now     time.Time // the instant of the operation that holds mu
+	queues  map[string]*Queue
+	lastID  uint64           // of messages and queues alike
+	used    int              // of the capacity
+	deleted window[struct{}] // by name
+	bugs    bugs
+	mesh    *mesh // nil without replicas
 
 	timers   indexedHeap[*timer]
 	alarm    *time.Timer
@@ -74,19 +95,27 @@ func New(o Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{tokenKey: maphash.MakeSeed(), queues: map[string]*Queue{}, bugs: planted}
+	b := &Broker{tokenKey: maphash.MakeSeed(), capacity: o.Capacity, staleCounts: o.StaleCounts, queues: map[string]*Queue{}, bugs: planted}
 	b.mesh = newMesh(b, o.Replicas, o.Seed)
 	return b, nil
 }
 
 // CreateQueue adds a queue. If the name is taken, it returns the queue that has
-// it along with [ErrQueueExists].
+// it along with [ErrQueueExists]. It also fails with [ErrDeletedRecently] or
+// [ErrFull].
 func (b *Broker) CreateQueue(name string, c Config) (*Queue, error) {
 	b.lock()
 	defer b.unlock()
 	if q := b.queues[name]; q != nil {
 		return q, ErrQueueExists
 	}
+	if _, recent := b.deleted.get(name, b.now, c.NameCooldown); recent {
+		return nil, ErrDeletedRecently
+	}
+	if !b.hasRoom(queueOverhead) {
+		return nil, ErrFull
+	}
+	b.used += queueOverhead
 	q := newQueue(b, name, c)
 	b.queues[name] = q
 	return q, nil
@@ -119,6 +148,8 @@ func (b *Broker) DeleteQueue(name string) error {
 		return ErrNoQueue
 	}
 	delete(b.queues, name)
+	b.used -= queueOverhead
+	b.deleted.put(name, struct{}{}, b.now)
 	q.deleted = true
 	q.purge()
 	for _, g := range q.groups {
@@ -127,6 +158,8 @@ func (b *Broker) DeleteQueue(name string) error {
 	b.stir(&q.waiters)
 	return nil
 }
+
+func (b *Broker) hasRoom(size int) bool { return b.capacity == 0 || b.used+size <= b.capacity }
 
 func (b *Broker) nextID() uint64 {
 	b.lastID++

@@ -96,6 +96,8 @@ func (q *Queue) review(g *group) {
 // admit adds an entry that is in no queue.
 func (q *Queue) admit(e *entry, delay, ttl time.Duration) {
 	e.queue, e.deliveredHere, e.firstLease = q, false, e.lastLease+1
+	q.used = true
+	q.b.used += e.cost()
 	q.entries[e.ID] = e
 	q.bySequence.Set(e)
 	if q.config.Ordering == Sessions {
@@ -166,6 +168,7 @@ func (e *entry) detach() {
 func (e *entry) remove() {
 	q := e.queue
 	e.detach()
+	q.b.used -= e.cost()
 	delete(q.entries, e.ID)
 	q.bySequence.Delete(e)
 	q.bySession.Delete(e)

@@ -57,6 +57,7 @@ func newPair(t *rapid.T, ordering Ordering) *pair {
 		Ordering:            ordering,
 		Lease:               someSeconds(t, "lease", 2, 5),
 		LateAcks:            rapid.Bool().Draw(t, "late acks"),
+		LateExtensions:      ordering != Sessions && rapid.Bool().Draw(t, "late extensions"),
 		DeduplicationWindow: someSeconds(t, "window", 0, 4),
 		DeadLetters:         dead,
 		MaxDeliveries:       rapid.IntRange(0, 3).Draw(t, "max deliveries"),
@@ -79,6 +80,7 @@ func (p *pair) step(t *rapid.T) {
 	if rapid.IntRange(0, 200).Draw(t, "purge") == 100 {
 		p.real.Purge()
 		p.naive.messages = nil
+		clear(p.naive.sent)
 	}
 	rapid.SampledFrom(steps).Draw(t, "step")(t)
 }
@@ -161,6 +163,9 @@ func (p *pair) settle(t *rapid.T) {
 		d := someSeconds(t, "extension", 0, 1, 4)
 		_, got = p.real.Extend(token, d)
 		effect = func() { m.leasedUntil = n.now.Add(d) }
+		if n.LateExtensions && slices.Contains(n.messages, m) {
+			want = nil
+		}
 		if n.Ordering == Sessions {
 			want = cmp.Or(want, ErrSessionRequired)
 		}
@@ -214,6 +219,7 @@ func (p *pair) compare(t *rapid.T) {
 	if len(p.naive.messages) == 0 {
 		p.real.b.lock() // against the alarm
 		defer p.real.b.unlock()
+		same(t, "bytes in use", p.real.b.used, 2*queueOverhead+len(p.naive.dead)*messageOverhead)
 		same(t, "groups kept", slices.Sorted(maps.Keys(p.real.groups)), slices.Sorted(maps.Keys(p.naive.sessions)))
 	}
 }

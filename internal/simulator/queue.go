@@ -30,6 +30,10 @@ type Config struct {
 	// LateAcks lets a message's latest token acknowledge it after the lease is
 	// over, as on a standard SQS queue.
 	LateAcks bool
+	// LateExtensions lets any of a message's tokens change the lease that the
+	// message is under, whoever holds it, as on a standard SQS queue. If it is
+	// under none, the change succeeds and does nothing.
+	LateExtensions bool
 	// DeduplicationWindow is how long after a send its [Message.DeduplicationID]
 	// makes others be discarded. Zero turns that off.
 	DeduplicationWindow time.Duration
@@ -51,6 +55,10 @@ type Config struct {
 	// DeadLetterExpired moves expired messages to DeadLetters.
 	DeadLetterExpired bool
 
+	// NameCooldown is how long after a queue's deletion this one cannot be created
+	// under its name.
+	NameCooldown time.Duration
+
 	// Meta belongs to the front end, which must treat it as immutable.
 	Meta any
 }
@@ -66,6 +74,7 @@ type Queue struct {
 	name    string
 	config  Config
 	deleted bool
+	used    bool // it has held a message
 
 	lastSequence int64
 	entries      map[uint64]*entry // by ID
@@ -128,6 +137,9 @@ func (q *Queue) Counts() Counts {
 	if q.beliefs != nil {
 		counts.Leased += q.beliefs.lingering
 	}
+	if q.b.staleCounts && q.used && counts == (Counts{}) {
+		counts.Ready = 1
+	}
 	return counts
 }
 
@@ -151,7 +163,8 @@ func peek(index *btree.BTreeG[*entry], from Stored, limit int, within func(*entr
 	return found
 }
 
-// Purge removes every message, leased and delayed ones too.
+// Purge removes every message, leased and delayed ones too, and forgets their
+// deduplication IDs.
 func (q *Queue) Purge() {
 	q.b.lock()
 	defer q.b.unlock()
@@ -159,6 +172,7 @@ func (q *Queue) Purge() {
 }
 
 func (q *Queue) purge() {
+	q.sends = window[Sent]{}
 	q.beliefs.closeAll()
 	for _, e := range q.entries {
 		e.remove()

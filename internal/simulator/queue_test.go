@@ -196,6 +196,46 @@ func TestDeduplicationMemoryIsBoundedByTheWindow(t *testing.T) {
 	})
 }
 
+func TestANameCoolsDown(t *testing.T) {
+	inBubble(t, Config{}, func(t *testing.T, f fixture) {
+		expect(t, f.b.DeleteQueue("q"), nil)
+		time.Sleep(time.Minute - time.Nanosecond)
+		_, err := f.b.CreateQueue("q", Config{NameCooldown: time.Minute})
+		expect(t, err, ErrDeletedRecently)
+		time.Sleep(time.Nanosecond)
+		_, err = f.b.CreateQueue("q", Config{NameCooldown: time.Minute})
+		expect(t, err, nil)
+		equal(t, len(f.b.deleted.values), 0)
+	})
+}
+
+func TestAFullBrokerRefusesUntilThereIsRoom(t *testing.T) {
+	f := newFixture(t, Options{Capacity: 2*queueOverhead + 2*(messageOverhead+1)}, Config{})
+	f.put("a")
+	_, err := f.Send(Message{}, Message{})
+	expect(t, err, ErrFull)
+	_, err = f.Send(Message{MetaSize: 2})
+	expect(t, err, ErrFull)
+	_, err = f.b.CreateQueue("another", Config{})
+	expect(t, err, ErrFull)
+	equal(t, f.Counts(), Counts{Ready: 1})
+
+	expect(t, f.Ack(f.get(f)[0].Token), nil)
+	f.put("b c")
+	expect(t, f.b.DeleteQueue("q"), nil)
+	equal(t, f.b.used, queueOverhead)
+}
+
+func TestStaleCountsNeverClear(t *testing.T) {
+	f := newFixture(t, Options{StaleCounts: true}, Config{})
+	equal(t, f.Counts(), Counts{})
+	f.put("a")
+	expect(t, f.Ack(f.get(f)[0].Token), nil)
+	equal(t, f.Counts(), Counts{Ready: 1})
+	equal(t, len(f.Peek(0, 1)), 0)
+	equal(t, f.dead.Counts(), Counts{})
+}
+
 func TestARingOfDeadLetterQueuesComesToRest(t *testing.T) {
 	inBubble(t, Config{MaxDeliveries: 1, MoveOnReceive: true}, func(t *testing.T, f fixture) {
 		f.dead.Configure(Config{Lease: lease, MaxDeliveries: 1, MoveOnReceive: true, DeadLetters: f.Queue})

@@ -9,6 +9,8 @@ type Message struct {
 	Body []byte
 	// Meta is whatever else the front end wants back with each delivery.
 	Meta any
+	// MetaSize is roughly how many bytes Meta holds.
+	MetaSize int
 	// Group is the FIFO group or the session.
 	Group string
 	// DeduplicationID is ignored if it is empty.
@@ -18,6 +20,8 @@ type Message struct {
 	// TTL is its life from the end of the delay. Zero leaves that to [Config.TTL].
 	TTL time.Duration
 }
+
+func (m *Message) cost() int { return len(m.Body) + m.MetaSize + messageOverhead }
 
 // Stored is a message with what the broker knows of it.
 type Stored struct {
@@ -56,17 +60,22 @@ type Sent struct {
 }
 
 // Send stores a batch in order, as one step. After an error, which is
-// [ErrNoQueue] or [ErrNoGroup], it has stored none of it.
+// [ErrNoQueue], [ErrNoGroup] or [ErrFull], it has stored none of it.
 func (q *Queue) Send(batch ...Message) ([]Sent, error) {
 	q.b.lock()
 	defer q.b.unlock()
 	if q.deleted {
 		return nil, ErrNoQueue
 	}
+	cost := 0
 	for _, m := range batch {
 		if m.Group == "" && q.config.Ordering != Unordered {
 			return nil, ErrNoGroup
 		}
+		cost += m.cost()
+	}
+	if !q.b.hasRoom(cost) {
+		return nil, ErrFull
 	}
 	results := make([]Sent, len(batch))
 	for i, m := range batch {

@@ -93,11 +93,16 @@ func (q *Queue) release(t Token, how tally) error {
 
 // Extend makes a lease end d from now, be that sooner or later than before,
 // and returns that time. On a queue with sessions it fails with
-// [ErrSessionRequired]: see [Session.Renew].
+// [ErrSessionRequired]: see [Session.Renew]. See also [Config.LateExtensions].
 func (q *Queue) Extend(t Token, d time.Duration) (time.Time, error) {
 	q.b.lock()
 	defer q.b.unlock()
 	e, err := q.leasedTo(t)
+	if q.config.LateExtensions && errors.Is(err, ErrLeaseLost) && !errors.Is(err, ErrMessageGone) {
+		if e, err = q.entries[t.messageID()], nil; e.state != leased {
+			return q.b.now, nil
+		}
+	}
 	c, until := q.beliefs.issuer(t), q.b.now.Add(d)
 	switch {
 	case c != nil && !c.gone && errors.Is(err, ErrMessageGone): // its replica has yet to hear

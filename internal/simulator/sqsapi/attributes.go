@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -49,9 +50,9 @@ func (a messageAttributes) check() error {
 func attributeProblem(name string, v attributeValue) string {
 	lower, base := strings.ToLower(name), v.baseType()
 	switch {
-	case len(name) > maxAttributeName || len(v.DataType) > maxAttributeName:
+	case utf8.RuneCountInString(name) > maxAttributeName || len(v.DataType) > maxAttributeName:
 		return "has a name or a type of more than 256 characters"
-	case slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return part == "" || strings.ContainsFunc(part, notInName) }):
+	case slices.ContainsFunc(strings.Split(name, "."), func(part string) bool { return part == "" || strings.ContainsFunc(part, notInAttributeName) }):
 		return "must be named with letters, digits, hyphens, underscores and single inner periods"
 	case strings.HasPrefix(lower, "aws.") || strings.HasPrefix(lower, "amazon."):
 		return "has a reserved prefix"
@@ -65,6 +66,11 @@ func attributeProblem(name string, v attributeValue) string {
 		return "is not a number"
 	}
 	return ""
+}
+
+// notInAttributeName allows the letters of every script, as AWS does although its documents name only ASCII.
+func notInAttributeName(r rune) bool {
+	return notInName(r) && !unicode.In(r, unicode.L, unicode.M, unicode.Nd)
 }
 
 // isText says whether s keeps to the characters of XML, as SQS demands.

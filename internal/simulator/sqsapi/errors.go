@@ -3,6 +3,7 @@ package sqsapi
 import (
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
@@ -21,7 +22,9 @@ var (
 	idsNotDistinct         = errorType{"BatchEntryIdsNotDistinct", legacy + "BatchEntryIdsNotDistinct"}
 	invalidEntryID         = errorType{"InvalidBatchEntryId", legacy + "InvalidBatchEntryId"}
 	batchTooLong           = errorType{"BatchRequestTooLong", legacy + "BatchRequestTooLong"}
-	notInflight            = errorType{"MessageNotInflight", legacy + "MessageNotInflight"}
+	deletedRecently        = errorType{"QueueDeletedRecently", legacy + "QueueDeletedRecently"}
+	purgeInProgress        = errorType{"PurgeQueueInProgress", legacy + "PurgeQueueInProgress"}
+	overLimit              = errorType{"OverLimit", "OverLimit"}
 	unsupported            = errorType{"UnsupportedOperation", legacy + "UnsupportedOperation"}
 	invalidHandle          = errorType{"ReceiptHandleIsInvalid", "ReceiptHandleIsInvalid"}
 	invalidAttributeName   = errorType{"InvalidAttributeName", "InvalidAttributeName"}
@@ -46,6 +49,13 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.name + ": " + r.message }
 
+func (t errorType) status() int {
+	if t == purgeInProgress || t == overLimit {
+		return http.StatusForbidden
+	}
+	return http.StatusBadRequest
+}
+
 func (t errorType) with(format string, args ...any) error {
 	return &refusal{t, fmt.Sprintf(format, args...)}
 }
@@ -63,8 +73,13 @@ func checkRange(parameter string, value, low, high int) error {
 
 // asRefusal also covers the model's errors, none of which leaves any effect.
 func asRefusal(err error) *refusal {
-	if errors.Is(err, simulator.ErrNoQueue) {
+	switch {
+	case errors.Is(err, simulator.ErrNoQueue):
 		err = errNoQueue
+	case errors.Is(err, simulator.ErrDeletedRecently):
+		err = deletedRecently.with("You must wait 60 seconds after deleting a queue before its name can be used again.")
+	case errors.Is(err, simulator.ErrFull):
+		err = overLimit.with("%v.", err)
 	}
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r

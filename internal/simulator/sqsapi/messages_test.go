@@ -75,7 +75,6 @@ func TestStaleHandlesOnAStandardQueue(t *testing.T) {
 	f.send(url, "a")
 	first := f.receive(url, 1)[0]
 	equal(t, f.hide(url, first, 0), "ok")
-	equal(t, f.hide(url, first, 5), "MessageNotInflight")
 	second := f.receive(url, 1)[0]
 	equal(t, f.hide(url, second, maxVisibilitySeconds+1), "InvalidParameterValue")
 	equal(t, f.delete(url, first), "ok")
@@ -160,7 +159,7 @@ func TestBatchEntriesFailAlone(t *testing.T) {
 	}})).Failed), "1 ReceiptHandleIsInvalid true")
 	equal(t, failure(must(f.ChangeMessageVisibilityBatch(f.ctx, &sqs.ChangeMessageVisibilityBatchInput{QueueUrl: url, Entries: []types.ChangeMessageVisibilityBatchRequestEntry{
 		{Id: new("1"), ReceiptHandle: got[0].ReceiptHandle}, {Id: new("2"), ReceiptHandle: got[1].ReceiptHandle},
-	}})).Failed), "1 "+legacy+"MessageNotInflight true")
+	}})).Failed), "1 InvalidParameterValue true")
 	equal(t, f.counts(url), "1 0 1")
 }
 

@@ -27,15 +27,27 @@ var (
 		"AttributeName":                            "AttributeNames",
 		"MessageAttributeName":                     "MessageAttributeNames",
 		"MessageSystemAttributeName":               "MessageSystemAttributeNames",
+		"TagKey":                                   "TagKeys",
+		"AWSAccountId":                             "AWSAccountIds",
+		"ActionName":                               "Actions",
 		"SendMessageBatchRequestEntry":             "Entries",
 		"DeleteMessageBatchRequestEntry":           "Entries",
 		"ChangeMessageVisibilityBatchRequestEntry": "Entries",
 	}
 	queryMaps = map[string]string{
 		"Attribute": "Attributes", "MessageAttribute": "MessageAttributes", "MessageSystemAttribute": "MessageSystemAttributes",
+		"Tag": "Tags",
 	}
 	queryNumbers = []string{"DelaySeconds", "VisibilityTimeout", "WaitTimeSeconds", "MaxNumberOfMessages", "MaxResults"}
 )
+
+// keyName is what the entries of a flattened map call their key.
+func keyName(member string) string {
+	if member == "Tag" {
+		return "Key"
+	}
+	return "Name"
+}
 
 // maxKeyParts is more than the deepest parameter has.
 const maxKeyParts = 8
@@ -62,7 +74,8 @@ func readForm(r *http.Request, body []byte) (action string, request []byte, err 
 		if !utf8.ValidString(values[0]) {
 			return action, nil, invalidMessageContents.with("The parameter %.80q is not UTF-8.", key)
 		}
-		if values[0] != "" { // An empty list is written as an empty value.
+		// An empty list is written as an empty value, but an empty ID is a mistake to refuse.
+		if values[0] != "" || strings.HasSuffix(key, "Id") {
 			root.put(strings.SplitN(key, ".", maxKeyParts), values[0])
 		}
 	}
@@ -106,7 +119,7 @@ func (n *formNode) asJSON(name string) any {
 		case queryMaps[member] != "":
 			pairs := map[string]any{}
 			for _, pair := range child.items() {
-				key, _ := pair.children["Name"].asJSON("").(string)
+				key, _ := pair.children[keyName(member)].asJSON("").(string)
 				pairs[key] = pair.children["Value"].asJSON("")
 			}
 			object[queryMaps[member]] = pairs
@@ -173,6 +186,8 @@ func (x xmlWriter) member(name string, value any) {
 	switch name {
 	case "Successful":
 		singular = x.action + "ResultEntry"
+	case "queueUrls":
+		singular = "QueueUrl"
 	case "Failed":
 		singular = "BatchResultErrorEntry"
 	}
@@ -182,7 +197,7 @@ func (x xmlWriter) member(name string, value any) {
 		}
 	} else if pairs, ok := value.(map[string]any); ok && queryMaps[singular] == name {
 		for _, key := range slices.Sorted(maps.Keys(pairs)) {
-			x.element(singular, map[string]any{"Name": key, "Value": pairs[key]})
+			x.element(singular, map[string]any{keyName(singular): key, "Value": pairs[key]})
 		}
 	} else {
 		x.element(name, value)

@@ -27,7 +27,7 @@ func ask(t testing.TB, s *Server, path, form string) string {
 			t.Fatalf("%v in %s", err, reply)
 		}
 	}
-	if refused := strings.Contains(reply, "<ErrorResponse>"); w.Code != http.StatusOK && !refused || refused && w.Code != http.StatusBadRequest {
+	if refused := strings.Contains(reply, "<ErrorResponse>"); w.Code != http.StatusOK && !refused || refused && !isRefusal(w.Code) {
 		t.Fatalf("status %d with %s", w.Code, reply)
 	}
 	return reply
@@ -53,6 +53,22 @@ func TestQueryProtocol(t *testing.T) {
 		{"/", "Action=DeleteMessage&QueueUrl=q&ReceiptHandle=HANDLE", `<DeleteMessageResponse xmlns="[^"]*"><ResponseMetadata>`},
 		{"/q", "Action=GetQueueAttributes&AttributeName.1=ApproximateNumberOfMessagesNotVisible", "<Value>1</Value>"},
 		{"/q", "Action=ReceiveMessage", "<ReceiveMessageResult></ReceiveMessageResult>"},
+
+		{"/", "Action=CreateQueue&QueueName=s&Tag.1.Key=a&Tag.1.Value=1&Attribute.1.Name=RedrivePolicy&Attribute.1.Value=" + url.QueryEscape(redriveTo("q")[attrRedrive]), "<QueueUrl>"},
+		{"/s", "Action=TagQueue&Tag.1.Key=b&Tag.1.Value=&Tag.2.Key=c&Tag.2.Value=3", "<TagQueueResponse"},
+		{"/s", "Action=UntagQueue&TagKey.1=c", "<UntagQueueResponse"},
+		{"/s", "Action=ListQueueTags", "<ListQueueTagsResult><Tag><Key>a</Key><Value>1</Value></Tag><Tag><Key>b</Key><Value></Value></Tag></ListQueueTagsResult>"},
+		{"/q", "Action=ListDeadLetterSourceQueues", "<ListDeadLetterSourceQueuesResult><QueueUrl>http://proxy:1/000000000000/s</QueueUrl></List"},
+		{"/s", "Action=SetQueueAttributes&Attribute.1.Name=RedrivePolicy&Attribute.1.Value=", "<SetQueueAttributesResponse"},
+		{"/q", "Action=ListDeadLetterSourceQueues", "<ListDeadLetterSourceQueuesResult></List"},
+		{"/s", "Action=AddPermission&Label=l&AWSAccountId.1=7&ActionName.1=SendMessage", "<AddPermissionResponse"},
+		{"/s", "Action=GetQueueAttributes&AttributeName.1=Policy", "SQS:SendMessage.*arn:aws:iam::7:root"},
+		{"/s", "Action=RemovePermission&Label=l", "<RemovePermissionResponse"},
+		{"/s", "Action=PurgeQueue", "<PurgeQueueResponse"},
+		{"/s", "Action=PurgeQueue", "<Code>AWS.SimpleQueueService.PurgeQueueInProgress</Code>"},
+		{"/s", "Action=SendMessage&MessageBody=m&MessageGroupId=", "<Code>InvalidParameterValue</Code>"},
+		{"/s", "Action=DeleteQueue", "<DeleteQueueResponse"},
+		{"/", "Action=CreateQueue&QueueName=s", "<Code>AWS.SimpleQueueService.QueueDeletedRecently</Code>"},
 
 		{"/", "Action=GetQueueUrl&QueueName=other", "<Code>AWS.SimpleQueueService.NonExistentQueue</Code>"},
 		{"/", "Action=SendMessage&MessageBody=m", "<Code>MissingParameter</Code>"},

@@ -1,6 +1,7 @@
 package sqsapi
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -16,7 +17,6 @@ const (
 	arnPrefix     = "arn:aws:sqs:us-east-1:" + account + ":"
 	fifoSuffix    = ".fifo"
 	maxNameLength = 80
-	maxListed     = 1000
 )
 
 // queue is a queue of the model with its settings as this request found them.
@@ -54,6 +54,20 @@ func notInName(r rune) bool {
 type createQueueRequest struct {
 	QueueName  string
 	Attributes map[string]string
+	Tags       map[string]string `json:"tags"`
+}
+
+// CreateQueue adds a queue with the default attributes: a FIFO queue if its
+// name ends in .fifo. It returns the URL that leads to the queue through host.
+func (s *Server) CreateQueue(host, name string) (string, error) {
+	c, r := call{Server: s, host: host}, createQueueRequest{QueueName: name}
+	if strings.HasSuffix(name, fifoSuffix) {
+		r.Attributes = map[string]string{attrFifo: "true"}
+	}
+	if _, err := c.createQueue(r); err != nil {
+		return "", errors.New(asRefusal(err).message)
+	}
+	return c.url(name), nil
 }
 
 func (c call) createQueue(r createQueueRequest) (any, error) {
@@ -64,15 +78,13 @@ func (c call) createQueue(r createQueueRequest) (any, error) {
 	if fifo != strings.EqualFold(r.Attributes[attrFifo], "true") {
 		return nil, invalidParameter.with("QueueName must end in %s if, and only if, %s is true.", fifoSuffix, attrFifo)
 	}
-	wanted, err := defaultSettings(fifo).with(r.Attributes)
-	if err != nil {
+	wanted := defaultSettings(fifo)
+	if err := cmp.Or(wanted.set(r.Attributes), wanted.tag(r.Tags), c.checkRedrive(r.QueueName, wanted)); err != nil {
 		return nil, err
 	}
-	config, err := c.configFor(r.QueueName, wanted)
-	if err != nil {
-		return nil, err
-	}
-	if q, err := c.broker.CreateQueue(r.QueueName, config); errors.Is(err, simulator.ErrQueueExists) {
+	wanted.deduplicatesByGroup = wanted.attributes[attrScope] == "messageGroup"
+	switch q, err := c.broker.CreateQueue(r.QueueName, c.configFor(r.QueueName, wanted)); {
+	case errors.Is(err, simulator.ErrQueueExists):
 		existing, ok := q.Config().Meta.(*settings)
 		if !ok {
 			return nil, queueNameExists.with("A queue of another protocol has this name.")
@@ -82,6 +94,8 @@ func (c call) createQueue(r createQueueRequest) (any, error) {
 				return nil, queueNameExists.with("A queue already exists with this name and another value for %s.", name)
 			}
 		}
+	case err != nil:
+		return nil, err
 	}
 	return queueRequest{c.url(r.QueueName)}, nil
 }
@@ -96,43 +110,19 @@ func (c call) getQueueURL(r struct{ QueueName string }) (any, error) {
 	return queueRequest{c.url(r.QueueName)}, nil
 }
 
-type listQueuesRequest struct {
-	QueueNamePrefix string
-	MaxResults      *int
-	NextToken       string // the last name of the page before
-}
-
-type listQueuesReply struct {
-	QueueURLs []string `json:"QueueUrls,omitempty"`
-	NextToken string   `json:",omitempty"`
-}
-
-func (c call) listQueues(r listQueuesRequest) (any, error) {
-	limit := valueOr(r.MaxResults, maxListed)
-	if err := checkRange("MaxResults", limit, 1, maxListed); err != nil {
-		return nil, err
-	}
-	names := slices.DeleteFunc(c.broker.QueueNames(), func(name string) bool {
-		_, err := c.queue(name)
-		return err != nil || name <= r.NextToken || !strings.HasPrefix(name, r.QueueNamePrefix)
-	})
-	var reply listQueuesReply
-	if len(names) > limit && r.MaxResults != nil {
-		reply.NextToken = names[limit-1]
-	}
-	for _, name := range names[:min(limit, len(names))] {
-		reply.QueueURLs = append(reply.QueueURLs, c.url(name))
-	}
-	return reply, nil
-}
-
 func (c call) deleteQueue(q queue, _ queueRequest) (any, error) {
 	return empty{}, c.broker.DeleteQueue(q.Name())
 }
 
-func (call) purgeQueue(q queue, _ queueRequest) (any, error) {
-	q.Purge()
-	return empty{}, nil
+func (c call) purgeQueue(q queue, _ queueRequest) (any, error) {
+	return c.reconfigure(q, func(s *settings) error {
+		if time.Since(s.purged) < c.cooldown {
+			return purgeInProgress.with("The queue %s can be purged only once in 60 seconds.", q.Name())
+		}
+		s.purged = time.Now()
+		q.Purge()
+		return nil
+	})
 }
 
 type getAttributesRequest struct {
@@ -179,21 +169,29 @@ func (c call) setQueueAttributes(q queue, r setAttributesRequest) (any, error) {
 	if len(r.Attributes) == 0 {
 		return nil, missing("Attributes")
 	}
-	c.reconfiguring.Lock()
-	defer c.reconfiguring.Unlock()
-	changed, err := q.Config().Meta.(*settings).with(r.Attributes)
-	if err != nil {
+	return c.reconfigure(q, func(s *settings) error {
+		if err := s.set(r.Attributes); err != nil || r.Attributes[attrRedrive] == "" {
+			return err
+		}
+		return c.checkRedrive(q.Name(), s)
+	})
+}
+
+// reconfigure has change work on a copy of a queue's settings, and keeps the
+// copy if it succeeds.
+func (s *Server) reconfigure(q queue, change func(*settings) error) (any, error) {
+	s.reconfiguring.Lock()
+	defer s.reconfiguring.Unlock()
+	next := *q.Config().Meta.(*settings)
+	next.attributes, next.tags = maps.Clone(next.attributes), maps.Clone(next.tags)
+	if err := change(&next); err != nil {
 		return nil, err
 	}
-	config, err := c.configFor(q.Name(), changed)
-	if err != nil {
-		return nil, err
-	}
-	q.Configure(config)
+	q.Configure(s.configFor(q.Name(), &next))
 	return empty{}, nil
 }
 
-func valueOr(given *int, otherwise int) int {
+func valueOr[T any](given *T, otherwise T) T {
 	if given == nil {
 		return otherwise
 	}

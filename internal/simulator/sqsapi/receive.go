@@ -16,10 +16,10 @@ type receiveRequest struct {
 	MaxNumberOfMessages         *int
 	VisibilityTimeout           *int
 	WaitTimeSeconds             *int
-	AttributeNames              []string // the older name of the next
+	AttributeNames              []string // the older name of the next, which it overrides
 	MessageSystemAttributeNames []string
 	MessageAttributeNames       []string
-	ReceiveRequestAttemptID     string `json:"ReceiveRequestAttemptId"`
+	ReceiveRequestAttemptID     *string `json:"ReceiveRequestAttemptId"`
 }
 
 type receiveReply struct {
@@ -76,19 +76,22 @@ func (c call) receiveMessage(q queue, r receiveRequest) (any, error) {
 		checkRange("MaxNumberOfMessages", limit, 1, maxBatchEntries),
 		checkRange("VisibilityTimeout", visibility, 0, maxVisibilitySeconds),
 		checkRange("WaitTimeSeconds", wait, 0, maxWaitSeconds),
-		checkTag("ReceiveRequestAttemptId", r.ReceiveRequestAttemptID),
+		checkID("ReceiveRequestAttemptId", r.ReceiveRequestAttemptID),
 	); err != nil {
 		return nil, err
 	}
 	options := simulator.ReceiveOptions{Max: limit, Lease: new(seconds(visibility))}
 	if q.fifo {
-		options.AttemptID = r.ReceiveRequestAttemptID
+		options.AttemptID = valueOr(r.ReceiveRequestAttemptID, "")
 	}
 	deliveries, err := c.poll(q, options, seconds(wait))
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Concat(r.AttributeNames, r.MessageSystemAttributeNames)
+	names := r.AttributeNames
+	if len(names) == 0 {
+		names = r.MessageSystemAttributeNames
+	}
 	wanted := slices.DeleteFunc(slices.Clone(allSystemAttributes), func(a systemAttribute) bool {
 		return !slices.Contains(names, a.name) && !slices.Contains(names, "All")
 	})

@@ -15,7 +15,7 @@ import (
 
 // requests run against the queues "q" and "q.fifo". An empty code is a success.
 var requests = []struct{ action, body, code string }{
-	{"TagQueue", `{}`, "UnsupportedOperation"},
+	{"StartMessageMoveTask", `{}`, "UnsupportedOperation"},
 	{"SendMessage", `{"QueueUrl":`, "MalformedInput"},
 	{"SendMessage", `{"QueueUrl":7}`, "MalformedInput"},
 	{"SendMessage", `{}`, "MissingParameter"},
@@ -31,17 +31,31 @@ var requests = []struct{ action, body, code string }{
 	{"CreateQueue", `{"QueueName":"a","Attributes":{"Nonsense":"1"}}`, "InvalidAttributeName"},
 	{"CreateQueue", `{"QueueName":"a","Attributes":{"ContentBasedDeduplication":"true"}}`, "InvalidAttributeName"},
 	{"CreateQueue", `{"QueueName":"a","Attributes":{"VisibilityTimeout":"43201"}}`, "InvalidAttributeValue"},
-	{"CreateQueue", `{"QueueName":"a","Attributes":{"FifoQueue":"false","Policy":"{}"}}`, ""},
+	{"CreateQueue", `{"QueueName":"a","Attributes":{"FifoQueue":"false"}}`, "InvalidAttributeName"},
+	{"CreateQueue", `{"QueueName":"a","Attributes":{"DeduplicationScope":"queue"}}`, "InvalidAttributeName"},
+	{"CreateQueue", `{"QueueName":"a","Attributes":{"Policy":"` + strings.Repeat(" ", maxPolicyBytes+1) + `"}}`, "InvalidAttributeValue"},
+	{"CreateQueue", `{"QueueName":"a","tags":{"":"v"}}`, "InvalidParameterValue"},
+	{"CreateQueue", `{"QueueName":"a","Attributes":{"Policy":"null"}}`, ""},
+	{"AddPermission", `{"QueueUrl":"a","Label":"l","AWSAccountIds":["1"],"Actions":["*"]}`, "InvalidParameterValue"},
+	{"AddPermission", `{"QueueUrl":"q","Label":"l","AWSAccountIds":["1"]}`, "MissingParameter"},
+	{"AddPermission", `{"QueueUrl":"q","Label":"l","AWSAccountIds":["1"],"Actions":["*"]}`, ""},
+	{"TagQueue", `{"QueueUrl":"q"}`, "MissingParameter"},
 	{"GetQueueAttributes", `{"QueueUrl":"q","AttributeNames":["Nonsense"]}`, "InvalidAttributeName"},
 	{"GetQueueAttributes", `{"QueueUrl":"q","AttributeNames":["RedrivePolicy","QueueArn"]}`, ""},
 	{"SetQueueAttributes", `{"QueueUrl":"q"}`, "MissingParameter"},
-	{"SetQueueAttributes", `{"QueueUrl":"q","Attributes":{"FifoQueue":"true"}}`, "InvalidAttributeValue"},
+	{"SetQueueAttributes", `{"QueueUrl":"q","Attributes":{"FifoQueue":"true"}}`, "InvalidAttributeName"},
+	{"SetQueueAttributes", `{"QueueUrl":"q","Attributes":{"FifoQueue":"false"}}`, "InvalidAttributeName"},
+	{"SetQueueAttributes", `{"QueueUrl":"q.fifo","Attributes":{"FifoQueue":"true"}}`, ""},
+	{"SetQueueAttributes", `{"QueueUrl":"q.fifo","Attributes":{"FifoQueue":"false"}}`, "InvalidAttributeValue"},
 	{"SetQueueAttributes", `{"QueueUrl":"q.fifo","Attributes":{"FifoThroughputLimit":"perMessageGroupId"}}`, "InvalidAttributeValue"},
-	{"SetQueueAttributes", redrive(`{`), "InvalidAttributeValue"},
-	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:a","maxReceiveCount":0}`), "InvalidAttributeValue"},
-	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:none"}`), "InvalidParameterValue"},
-	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:q"}`), "InvalidParameterValue"},
-	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:q.fifo"}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:a","maxReceiveCount":0}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:none","maxReceiveCount":1}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:a"}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:a","maxReceiveCount":"many"}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"a","maxReceiveCount":1}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"maxReceiveCount":1}`), "InvalidParameterValue"},
+	{"SetQueueAttributes", redrive(`{"deadLetterTargetArn":"arn:q.fifo","maxReceiveCount":1}`), "InvalidParameterValue"},
 	{"SetQueueAttributes", redrive(``), ""},
 
 	{"SendMessage", `{"QueueUrl":"q","MessageBody":""}`, "MissingParameter"},
@@ -53,6 +67,10 @@ var requests = []struct{ action, body, code string }{
 	{"SendMessage", `{"QueueUrl":"q.fifo","MessageBody":"a","MessageGroupId":"g"}`, "InvalidParameterValue"},
 	{"SendMessage", `{"QueueUrl":"q.fifo","MessageBody":"a","MessageGroupId":"g g","MessageDeduplicationId":"x"}`, "InvalidParameterValue"},
 	{"SendMessage", `{"QueueUrl":"q.fifo","MessageBody":"a","MessageGroupId":"g","MessageDeduplicationId":"x","DelaySeconds":1}`, "InvalidParameterValue"},
+	{"SendMessage", `{"QueueUrl":"q","MessageBody":"a","MessageGroupId":""}`, "InvalidParameterValue"},
+	{"SendMessage", `{"QueueUrl":"q.fifo","MessageBody":"a","MessageGroupId":"g","MessageDeduplicationId":""}`, "InvalidParameterValue"},
+	{"SendMessage", attribute(`"a.1øßä":{"DataType":"String","StringValue":"a"}`), ""},
+	{"SendMessage", attribute(`"a§":{"DataType":"String","StringValue":"a"}`), "InvalidParameterValue"},
 	{"SendMessage", attribute(`"AWS.x":{"DataType":"String","StringValue":"a"}`), "InvalidParameterValue"},
 	{"SendMessage", attribute(`"a..b":{"DataType":"String","StringValue":"a"}`), "InvalidParameterValue"},
 	{"SendMessage", attribute(`"a":{"DataType":"Text","StringValue":"a"}`), "InvalidParameterValue"},
@@ -119,6 +137,10 @@ func handleDirectly(ctx context.Context, s *Server, action string, body io.Reade
 	return w
 }
 
+func isRefusal(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusForbidden
+}
+
 func FuzzHandler(f *testing.F) {
 	for _, r := range requests {
 		f.Add(r.action, r.body)
@@ -133,7 +155,7 @@ func FuzzHandler(f *testing.F) {
 				{"ReceiveMessage", `{"QueueUrl":"q","AttributeNames":["All"],"MessageAttributeNames":["All"]}`},
 			} {
 				w := handleDirectly(t.Context(), s, r[0], strings.NewReader(r[1]))
-				refused := w.Code == http.StatusBadRequest && w.Header().Get("X-Amzn-Query-Error") != ""
+				refused := isRefusal(w.Code) && w.Header().Get("X-Amzn-Query-Error") != ""
 				if w.Code != http.StatusOK && !refused || !json.Valid(w.Body.Bytes()) {
 					t.Fatalf("%s: status %d, body %q", r[0], w.Code, w.Body)
 				}

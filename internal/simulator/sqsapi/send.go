@@ -11,14 +11,14 @@ import (
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
 
-const maxTagLength = 128
+const maxIDLength = 128
 
 type outgoing struct {
 	batchEntry
 	MessageBody             string
 	DelaySeconds            *int
-	MessageGroupID          string `json:"MessageGroupId"`
-	MessageDeduplicationID  string `json:"MessageDeduplicationId"`
+	MessageGroupID          *string `json:"MessageGroupId"`
+	MessageDeduplicationID  *string `json:"MessageDeduplicationId"`
 	MessageAttributes       messageAttributes
 	MessageSystemAttributes messageAttributes
 }
@@ -58,8 +58,8 @@ type sendRequest struct {
 	outgoing
 }
 
-func (call) sendMessage(q queue, r sendRequest) (any, error) {
-	m, err := q.translate(&r.outgoing)
+func (c call) sendMessage(q queue, r sendRequest) (any, error) {
+	m, err := q.translate(&r.outgoing, c.trace)
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +70,17 @@ func (call) sendMessage(q queue, r sendRequest) (any, error) {
 	return q.result(&r.outgoing, m, sent[0])
 }
 
-func (call) sendMessageBatch(q queue, r batchRequest[outgoing]) (any, error) {
+func (c call) sendMessageBatch(q queue, r batchRequest[outgoing]) (any, error) {
 	reply, err := newBatchReply[sendResult](r.Entries)
 	if err != nil {
 		return nil, err
 	}
 	size := 0
 	for i := range r.Entries {
+		// Unlike any other fault of one entry, this fails them all, and under one code.
+		if err := q.checkFIFO(&r.Entries[i]); err != nil {
+			return nil, invalidParameter.with("%s", asRefusal(err).message)
+		}
 		size += r.Entries[i].size()
 	}
 	if size > maxMessageBytes {
@@ -86,7 +90,7 @@ func (call) sendMessageBatch(q queue, r batchRequest[outgoing]) (any, error) {
 	messages := make([]simulator.Message, 0, len(r.Entries))
 	for i := range r.Entries {
 		entry := &r.Entries[i]
-		if m, err := q.translate(entry); err != nil {
+		if m, err := q.translate(entry, c.trace); err != nil {
 			reply.add(entry.ID, sendResult{}, err)
 		} else {
 			valid, messages = append(valid, entry), append(messages, m)
@@ -120,18 +124,22 @@ func (q queue) result(given *outgoing, m simulator.Message, sent simulator.Sent)
 	return result, nil
 }
 
-// translate checks a message and puts it in the model's terms.
-func (q queue) translate(given *outgoing) (simulator.Message, error) {
+// translate checks a message and puts it in the model's terms. The request's
+// trace header applies unless the message has its own.
+func (q queue) translate(given *outgoing, trace string) (simulator.Message, error) {
 	if err := q.check(given); err != nil {
 		return simulator.Message{}, err
 	}
 	meta := &envelope{
 		idPrefix:        q.idPrefix,
-		deduplicationID: given.MessageDeduplicationID,
-		trace:           given.MessageSystemAttributes[traceHeader].StringValue,
+		deduplicationID: valueOr(given.MessageDeduplicationID, ""),
+		trace:           cmp.Or(given.MessageSystemAttributes[traceHeader].StringValue, trace),
 		attributes:      given.MessageAttributes,
 	}
-	m := simulator.Message{Body: []byte(given.MessageBody), Meta: meta, Group: given.MessageGroupID}
+	m := simulator.Message{
+		Body: []byte(given.MessageBody), Group: valueOr(given.MessageGroupID, ""),
+		Meta: meta, MetaSize: len(meta.trace) + meta.attributes.size(),
+	}
 	if !q.fifo {
 		m.Delay = seconds(valueOr(given.DelaySeconds, q.number(attrDelay)))
 		return m, nil
@@ -141,7 +149,7 @@ func (q queue) translate(given *outgoing) (simulator.Message, error) {
 		meta.deduplicationID = hex.EncodeToString(sum[:])
 	}
 	m.Delay, m.DeduplicationID = seconds(q.number(attrDelay)), meta.deduplicationID
-	if q.attributes[attrScope] == "messageGroup" {
+	if q.deduplicatesByGroup {
 		m.DeduplicationID += " " + m.Group // neither can hold a space
 	}
 	return m, nil
@@ -156,13 +164,9 @@ func (q queue) check(m *outgoing) error {
 		return invalidParameter.with("The message has %d bytes, but may have %d at most.", m.size(), limit)
 	case !isText(m.MessageBody):
 		return invalidMessageContents.with("MessageBody has characters outside #x9, #xA, #xD, #x20-#xD7FF, #xE000-#xFFFD and #x10000-#x10FFFF.")
-	case q.fifo && m.MessageGroupID == "":
-		return missing("MessageGroupId")
-	case q.fifo && m.MessageDeduplicationID == "" && q.attributes[attrContentBased] != "true":
-		return invalidParameter.with("The message needs a MessageDeduplicationId, or the queue %s.", attrContentBased)
 	case q.fifo && delay != 0:
 		return invalidParameter.with("DelaySeconds cannot be set for one message of a FIFO queue.")
-	case !q.fifo && m.MessageDeduplicationID != "":
+	case !q.fifo && m.MessageDeduplicationID != nil:
 		return invalidParameter.with("MessageDeduplicationId is for FIFO queues only.")
 	}
 	for name, v := range m.MessageSystemAttributes {
@@ -171,18 +175,34 @@ func (q queue) check(m *outgoing) error {
 		}
 	}
 	return cmp.Or(
+		q.checkFIFO(m),
 		checkRange("DelaySeconds", delay, 0, maxDelaySeconds),
-		checkTag("MessageGroupId", m.MessageGroupID),
-		checkTag("MessageDeduplicationId", m.MessageDeduplicationID),
+		checkID("MessageGroupId", m.MessageGroupID),
+		checkID("MessageDeduplicationId", m.MessageDeduplicationID),
 		m.MessageAttributes.check(),
 		m.MessageSystemAttributes.check(),
 	)
 }
 
-// checkTag checks a group, deduplication or attempt ID.
-func checkTag(parameter, value string) error {
-	if len(value) > maxTagLength || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return invalidParameter.with("%s must be at most %d ASCII letters, digits and punctuation marks.", parameter, maxTagLength)
+// checkFIFO demands the IDs without which a FIFO queue takes no message.
+func (q queue) checkFIFO(m *outgoing) error {
+	switch {
+	case !q.fifo:
+	case m.MessageGroupID == nil:
+		return missing("MessageGroupId")
+	case m.MessageDeduplicationID == nil && q.attributes[attrContentBased] != "true":
+		return invalidParameter.with("The message needs a MessageDeduplicationId, or the queue %s.", attrContentBased)
+	}
+	return nil
+}
+
+// checkID checks a group, deduplication or attempt ID, if there is one.
+func checkID(parameter string, given *string) error {
+	if given == nil {
+		return nil
+	}
+	if value := *given; value == "" || len(value) > maxIDLength || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return invalidParameter.with("%s must be 1 to %d ASCII letters, digits and punctuation marks.", parameter, maxIDLength)
 	}
 	return nil
 }

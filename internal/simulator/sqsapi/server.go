@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/goccy/go-json"
 
@@ -27,14 +28,26 @@ type Server struct {
 	broker    *simulator.Broker
 	http      http.Server
 	stopPolls context.CancelFunc
-	// reconfiguring makes a change of attributes one step.
+	// cooldown is the wait between two purges, and before a deleted name is free.
+	cooldown time.Duration
+	// reconfiguring makes a change of settings one step.
 	reconfiguring sync.Mutex
 }
 
+// An Option changes how a [Server] behaves.
+type Option func(*Server)
+
+// WithoutCooldowns lets a queue be purged again, and the name of a deleted one
+// be used again, at once. SQS refuses both for a minute.
+func WithoutCooldowns() Option { return func(s *Server) { s.cooldown = 0 } }
+
 // New returns a server that is not listening yet.
-func New(b *simulator.Broker) *Server {
+func New(b *simulator.Broker, options ...Option) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{broker: b, stopPolls: cancel}
+	s := &Server{broker: b, stopPolls: cancel, cooldown: time.Minute}
+	for _, apply := range options {
+		apply(s)
+	}
 	// No timeouts: a partition may hold a request half sent for as long as it likes.
 	s.http.Handler = http.HandlerFunc(s.handle)
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
@@ -60,6 +73,8 @@ type call struct {
 	*Server
 	ctx  context.Context
 	host string
+	// trace is the request's X-Ray header.
+	trace string
 }
 
 type action func(c call, body []byte) (any, error)
@@ -75,6 +90,12 @@ var actions = map[string]action{
 	"PurgeQueue":                   onQueue(call.purgeQueue),
 	"GetQueueAttributes":           onQueue(call.getQueueAttributes),
 	"SetQueueAttributes":           onQueue(call.setQueueAttributes),
+	"ListDeadLetterSourceQueues":   onQueue(call.listDeadLetterSourceQueues),
+	"TagQueue":                     onQueue(call.tagQueue),
+	"UntagQueue":                   onQueue(call.untagQueue),
+	"ListQueueTags":                onQueue(call.listQueueTags),
+	"AddPermission":                onQueue(call.addPermission),
+	"RemovePermission":             onQueue(call.removePermission),
 	"SendMessage":                  onQueue(call.sendMessage),
 	"SendMessageBatch":             onQueue(call.sendMessageBatch),
 	"ReceiveMessage":               onQueue(call.receiveMessage),
@@ -128,7 +149,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	}
 	var reply any
 	if err == nil {
-		reply, err = call{s, r.Context(), r.Host}.perform(name, request)
+		reply, err = call{s, r.Context(), r.Host, r.Header.Get("X-Amzn-Trace-Id")}.perform(name, request)
 	}
 	if err != nil && r.Context().Err() != nil {
 		panic(http.ErrAbortHandler) // the client or the server has gone: answer nothing
@@ -137,7 +158,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusOK
 	var refused *refusal
 	if err != nil {
-		status, refused = http.StatusBadRequest, asRefusal(err)
+		refused = asRefusal(err)
+		status = refused.status()
 		w.Header().Set("X-Amzn-Query-Error", refused.code+";Sender")
 	}
 	buffer.Reset()

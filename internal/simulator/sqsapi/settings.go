@@ -1,6 +1,7 @@
 package sqsapi
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
@@ -29,6 +28,14 @@ const (
 	attrThroughput   = "FifoThroughputLimit"
 )
 
+// The queue attributes that are only stored.
+const (
+	attrPolicy   = "Policy"
+	attrKey      = "KmsMasterKeyId"
+	attrKeyReuse = "KmsDataKeyReusePeriodSeconds"
+	attrManaged  = "SqsManagedSseEnabled"
+)
+
 // Documented limits.
 const (
 	maxDelaySeconds      = 900
@@ -36,6 +43,7 @@ const (
 	maxVisibilitySeconds = 12 * 60 * 60
 	maxMessageBytes      = 1 << 20
 	maxReceiveCount      = 1000
+	maxPolicyBytes       = 20 << 10
 	deduplicationWindow  = 5 * time.Minute
 )
 
@@ -52,17 +60,16 @@ var attributeRules = map[string]attributeRule{
 	attrWait:         {canonical: integer(0, maxWaitSeconds)},
 	attrVisibility:   {canonical: integer(0, maxVisibilitySeconds)},
 	attrRedrive:      {canonical: canonicalRedrive},
-	attrFifo:         {canonical: boolean},
+	attrFifo:         {canonical: boolean, fifoOnly: true},
 	attrContentBased: {canonical: boolean, fifoOnly: true},
 	attrScope:        {canonical: oneOf("queue", "messageGroup"), fifoOnly: true},
 	attrThroughput:   {canonical: oneOf("perQueue", "perMessageGroupId"), fifoOnly: true},
 
-	// These are stored and otherwise ignored.
-	"Policy":                       {canonical: anything},
-	"RedriveAllowPolicy":           {canonical: anything},
-	"KmsMasterKeyId":               {canonical: anything},
-	"KmsDataKeyReusePeriodSeconds": {canonical: integer(60, 24*60*60)},
-	"SqsManagedSseEnabled":         {canonical: boolean},
+	attrPolicy:           {canonical: text},
+	"RedriveAllowPolicy": {canonical: text},
+	attrKey:              {canonical: text},
+	attrKeyReuse:         {canonical: integer(60, 24*60*60)},
+	attrManaged:          {canonical: boolean},
 }
 
 func integer(low, high int) func(string) (string, error) {
@@ -84,19 +91,29 @@ func oneOf(values ...string) func(string) (string, error) {
 	}
 }
 
-func boolean(s string) (string, error)  { return oneOf("true", "false")(strings.ToLower(s)) }
-func anything(s string) (string, error) { return s, nil }
+func boolean(s string) (string, error) { return oneOf("true", "false")(strings.ToLower(s)) }
+
+func text(s string) (string, error) {
+	if len(s) > maxPolicyBytes {
+		return "", fmt.Errorf("may have %d bytes at most", maxPolicyBytes)
+	}
+	return s, nil
+}
 
 func unknownAttribute(name string) error {
 	return invalidAttributeName.with("This queue has no attribute %.80q.", name)
 }
 
-// settings is what SQS knows of a queue beyond the model. It is immutable, and
-// lives in the queue's [simulator.Config.Meta].
+// settings is what SQS knows of a queue beyond the model. It lives in the
+// queue's [simulator.Config.Meta], where it is immutable: see [Server.reconfigure].
 type settings struct {
-	attributes        map[string]string // in canonical form
-	fifo              bool
-	created, modified time.Time
+	attributes map[string]string // in canonical form
+	tags       map[string]string
+	fifo       bool
+	// deduplicatesByGroup is the scope that the queue was created with. AWS reports a
+	// later change of scope, and goes on as before.
+	deduplicatesByGroup       bool
+	created, modified, purged time.Time
 	// idPrefix keeps message IDs from repeating between runs, which would
 	// mislead a consumer that remembers them.
 	idPrefix string
@@ -108,7 +125,9 @@ func defaultSettings(fifo bool) *settings {
 	s := &settings{
 		attributes: map[string]string{
 			attrDelay: "0", attrMaxSize: strconv.Itoa(maxMessageBytes), attrRetention: "345600", attrWait: "0", attrVisibility: "30",
+			attrManaged: "true",
 		},
+		tags:     map[string]string{},
 		fifo:     fifo,
 		created:  time.Now(),
 		idPrefix: fmt.Sprintf("%x-%x-4%x0-8%x0-", random[:4], random[4:6], random[6:7], random[7:]),
@@ -127,95 +146,68 @@ func (s *settings) number(name string) int {
 	return n
 }
 
-// with returns a copy with some attributes changed.
-func (s *settings) with(changes map[string]string) (*settings, error) {
-	next := *s
-	next.attributes, next.modified = maps.Clone(s.attributes), time.Now()
+// set changes some attributes. After an error the settings are of no use.
+func (s *settings) set(changes map[string]string) error {
+	s.modified = time.Now()
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		rule, known := attributeRules[name]
 		if !known || rule.fifoOnly && !s.fifo {
-			return nil, unknownAttribute(name)
+			return unknownAttribute(name)
 		}
 		value, err := rule.canonical(changes[name])
 		switch {
+		case err != nil && name == attrRedrive:
+			return invalidParameter.with("%s %v.", name, err)
 		case err != nil:
-			return nil, invalidAttributeValue.with("%s %v.", name, err)
-		case name == attrFifo:
-			if value != strconv.FormatBool(s.fifo) {
-				return nil, invalidAttributeValue.with("%s cannot be changed.", name)
-			}
+			return invalidAttributeValue.with("%s %v.", name, err)
+		case name == attrFifo && value != "true":
+			return invalidAttributeValue.with("%s cannot be changed.", name)
 		case value == "":
-			delete(next.attributes, name)
+			delete(s.attributes, name)
 		default:
-			next.attributes[name] = value
+			s.attributes[name] = value
 		}
 	}
-	if next.attributes[attrThroughput] == "perMessageGroupId" && next.attributes[attrScope] != "messageGroup" {
-		return nil, invalidAttributeValue.with("%s can be perMessageGroupId only if %s is messageGroup.", attrThroughput, attrScope)
+	if s.attributes[attrThroughput] == "perMessageGroupId" && s.attributes[attrScope] != "messageGroup" {
+		return invalidAttributeValue.with("%s can be perMessageGroupId only if %s is messageGroup.", attrThroughput, attrScope)
 	}
-	return &next, nil
+	return s.chooseEncryption(changes)
 }
 
-type redrivePolicy struct {
-	Target string `json:"deadLetterTargetArn"`
-	Count  int    `json:"maxReceiveCount"`
-}
-
-func parseRedrive(s string) (redrivePolicy, error) {
-	// The count comes as a number or as a string.
-	given := struct {
-		Target string      `json:"deadLetterTargetArn"`
-		Count  json.Number `json:"maxReceiveCount"`
-	}{Count: "10"}
-	if err := json.Unmarshal([]byte(s), &given); err != nil || given.Target == "" {
-		return redrivePolicy{}, errors.New("must be a JSON object with deadLetterTargetArn and maxReceiveCount")
+// chooseEncryption leaves one kind of encryption on: the one that changes asks for.
+func (s *settings) chooseEncryption(changes map[string]string) error {
+	wantsKey, wantsManaged := changes[attrKey] != "", strings.EqualFold(changes[attrManaged], "true")
+	switch {
+	case wantsKey && wantsManaged:
+		return invalidAttributeName.with("A queue has one kind of encryption: give %s or %s.", attrKey, attrManaged)
+	case wantsKey:
+		s.attributes[attrManaged] = "false"
+		s.attributes[attrKeyReuse] = cmp.Or(s.attributes[attrKeyReuse], "300")
+	case wantsManaged || s.attributes[attrKey] == "":
+		delete(s.attributes, attrKey)
+		delete(s.attributes, attrKeyReuse)
 	}
-	count, err := strconv.Atoi(given.Count.String())
-	if err != nil || count < 1 || count > maxReceiveCount {
-		return redrivePolicy{}, fmt.Errorf("must have a maxReceiveCount from 1 to %d", maxReceiveCount)
-	}
-	return redrivePolicy{given.Target, count}, nil
-}
-
-func canonicalRedrive(s string) (string, error) {
-	if s == "" {
-		return "", nil
-	}
-	policy, err := parseRedrive(s)
-	if err != nil {
-		return "", err
-	}
-	text, err := json.Marshal(policy)
-	return string(text), err
+	return nil
 }
 
 // configFor translates a queue's settings for the model.
-func (s *Server) configFor(name string, own *settings) (simulator.Config, error) {
+func (s *Server) configFor(name string, own *settings) simulator.Config {
 	config := simulator.Config{
-		Lease:         seconds(own.number(attrVisibility)),
-		TTL:           seconds(own.number(attrRetention)),
-		LateAcks:      !own.fifo,
-		MoveOnReceive: true,
-		Meta:          own,
+		Lease:          seconds(own.number(attrVisibility)),
+		TTL:            seconds(own.number(attrRetention)),
+		LateAcks:       !own.fifo,
+		LateExtensions: !own.fifo,
+		MoveOnReceive:  true,
+		NameCooldown:   s.cooldown,
+		Meta:           own,
 	}
 	if own.fifo {
 		config.Ordering, config.DeduplicationWindow = simulator.Groups, deduplicationWindow
 	}
-	if own.attributes[attrRedrive] == "" {
-		return config, nil
+	// A queue may name itself, and then its messages have nowhere to go.
+	policy := own.redrive()
+	if target, err := s.queue(policy.targetName()); err == nil && target.Name() != name {
+		config.DeadLetters, config.MaxDeliveries = target.Queue, policy.Count
 	}
-	policy, err := parseRedrive(own.attributes[attrRedrive])
-	if err != nil {
-		return config, err
-	}
-	// Any region and account will do: a client may have built the ARN from its own.
-	target, err := s.queue(policy.Target[strings.LastIndexByte(policy.Target, ':')+1:])
-	switch {
-	case err != nil || !strings.HasPrefix(policy.Target, "arn:") || target.Name() == name:
-		return config, invalidParameter.with("The deadLetterTargetArn of %s is not the ARN of another existing queue.", attrRedrive)
-	case target.fifo != own.fifo:
-		return config, invalidParameter.with("The dead-letter queue in %s must be of the same type as its source.", attrRedrive)
-	}
-	config.DeadLetters, config.MaxDeliveries = target.Queue, policy.Count
-	return config, nil
+	return config
 }

@@ -24,7 +24,8 @@ const (
 var (
 	errInvalidHandle = invalidHandle.with("The receipt handle was not issued by this queue.")
 	errExpiredHandle = invalidParameter.with("The receipt handle has expired.")
-	errNotInflight   = notInflight.with("The message is not in flight under this receipt handle.")
+	// Clients tell this refusal from others by its wording.
+	errMessageGone = invalidParameter.with("Message does not exist or is not available for visibility timeout change.")
 )
 
 func (r receipt) handle() string {
@@ -117,6 +118,6 @@ func (q queue) explain(err error) error {
 	case q.fifo:
 		return errExpiredHandle
 	default:
-		return errNotInflight
+		return errMessageGone
 	}
 }
