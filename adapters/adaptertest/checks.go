@@ -43,7 +43,8 @@ func checks() []check {
 		{name: "ack", run: checkAck, when: manualAck},
 		{name: "release", run: checkRelease, when: manualAck},
 		{name: "exclusive", run: checkExclusive, when: manualAck},
-		{name: "disconnect", run: checkDisconnect},
+		{name: "disconnect", run: checkDisconnect, when: func(q adapters.Queue, c history.Contract) bool { return !mayOutlastConnection(q, c) }},
+		{name: "disconnect", run: checkDisconnect, when: mayOutlastConnection, shortLease: true},
 		{name: "prefetch", run: checkPrefetch, settings: func(q *adapters.Queue) { q.Prefetch = 3 }},
 
 		{name: "delivery-limit", run: checkDeliveryLimit, when: manualAck, settings: withDeliveryLimit},
@@ -70,6 +71,11 @@ func ordered(_ adapters.Queue, c history.Contract) bool      { return c.Ordered 
 func deduplicates(_ adapters.Queue, c history.Contract) bool { return c.DeduplicationWindow > 0 }
 func dropsOldest(_ adapters.Queue, c history.Contract) bool  { return c.MaxLength > 0 }
 func canReject(q adapters.Queue, _ history.Contract) bool    { return q.CanReject }
+
+// mayOutlastConnection says that a disconnect may end a lease, but only its timer is sure to.
+func mayOutlastConnection(q adapters.Queue, c history.Contract) bool {
+	return c.LeaseEndsOnDisconnect && timedLease(q, c)
+}
 
 func unlimitedDeliveries(_ adapters.Queue, c history.Contract) bool {
 	return !c.AutoAck && c.MaxDeliveries == 0

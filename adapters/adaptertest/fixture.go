@@ -65,17 +65,31 @@ func (f *fixture) run(check func(*fixture)) (err error) {
 			panic(r)
 		}
 	}()
-	f.admin = f.adminAt(f.suite.Endpoint)
-	f.must("Create", f.admin.Create(f.ctx()))
+	f.create()
+	check(f)
+	return nil
+}
+
+func (f *fixture) create() {
+	admin, name := f.adminAt(f.suite.Endpoint), f.queue.Name
+	f.admin = admin
+	f.must("Create", admin.Create(f.ctx()))
 	f.atEnd(func() {
+		if f.queue.Name != name {
+			return // its queue was deleted and replaced
+		}
 		ctx, cancel := context.WithTimeout(f.t.Context(), patience)
 		defer cancel()
-		if err := f.admin.Delete(ctx); err != nil {
+		if err := admin.Delete(ctx); err != nil {
 			f.t.Errorf("Delete: %v", err)
 		}
 	})
-	check(f)
-	return nil
+}
+
+// createAnother replaces a deleted queue by one of another name.
+func (f *fixture) createAnother() {
+	f.queue.Name += "x"
+	f.create()
 }
 
 func (f *fixture) atEnd(cleanup func()) { f.cleanups = append(f.cleanups, cleanup) }

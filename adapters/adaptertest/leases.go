@@ -130,7 +130,7 @@ func (f *fixture) withinLease(act func(c consumer, held []adapters.Delivery) []e
 		}
 		c.close()
 		f.must("Delete", f.admin.Delete(f.ctx()))
-		f.must("Create", f.admin.Create(f.ctx()))
+		f.createAnother()
 	}
 	f.failf("no call ended within the lease of %v", f.contract.Lease)
 }

@@ -2,6 +2,7 @@ package adaptertest
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
@@ -43,7 +44,13 @@ func checkCreateAndDelete(f *fixture) {
 	if backlog, err := f.admin.Backlog(f.ctx()); err == nil {
 		f.failf("a deleted queue has the backlog %+v, want an error", backlog)
 	}
-	f.must("Create after Delete", f.admin.Create(f.ctx()))
+	err := f.admin.Create(f.ctx())
+	if err != nil && strings.Contains(err.Error(), "QueueDeletedRecently") {
+		// SQS keeps a deleted name back for a minute, which proves the deletion too.
+		f.createAnother()
+		return
+	}
+	f.must("Create after Delete", err)
 	f.awaitBacklog(0, 0)
 }
 

@@ -39,13 +39,15 @@ type connection struct {
 	sessions  map[uint16]*session
 
 	links, unsettled, buffered int
+	// lost says that the connection has ended without the client's closing it.
+	lost bool
 }
 
-func serve(ctx context.Context, broker *simulator.Broker, socket net.Conn) {
-	life, end := context.WithCancel(ctx)
+func (s *Server) serveAMQP(socket net.Conn) {
+	life, end := context.WithCancel(s.life)
 	context.AfterFunc(life, func() { socket.Close() })
 	c := &connection{
-		broker:   broker,
+		broker:   s.broker,
 		socket:   socket,
 		in:       bufio.NewReader(socket),
 		out:      bufio.NewWriterSize(idleWriter{socket}, 16<<10),
@@ -54,12 +56,18 @@ func serve(ctx context.Context, broker *simulator.Broker, socket net.Conn) {
 		sessions: map[uint16]*session{},
 	}
 	if open, err := c.handshake(); err == nil {
-		c.helpers.Go(c.read)
-		err := c.run(time.Duration(open.IdleTimeout) * time.Millisecond)
-		// Locks go first, so that a client which has seen the close finds them gone.
-		for _, s := range c.sessions {
-			s.end()
+		if s.open.Add(1) > s.maxConnections {
+			err = refuse(overLimit, "ConnectionsQuotaExceeded: the emulator takes %d connections at once", s.maxConnections)
+		} else {
+			c.helpers.Go(c.read)
+			err = c.run(time.Duration(open.IdleTimeout) * time.Millisecond)
 		}
+		// What it held goes first, so that a client which has seen the close finds it free.
+		c.lost = !errors.Is(err, errClosedByClient)
+		for _, session := range c.sessions {
+			session.end()
+		}
+		s.open.Add(-1)
 		c.sayGoodbye(err)
 	}
 	end()

@@ -50,6 +50,8 @@ func wireError(err error) *amqp10.Error {
 		condition = sessionLockLost
 	case errors.Is(err, simulator.ErrSessionHeld):
 		condition = sessionHeld
+	case errors.Is(err, simulator.ErrFull):
+		condition = overLimit
 	case errors.Is(err, context.DeadlineExceeded):
 		condition = timedOut
 	}

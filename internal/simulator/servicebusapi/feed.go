@@ -118,8 +118,11 @@ func (f *feed) hold(session *simulator.Session) {
 	}})
 
 	c.helpers.Go(func() {
-		<-session.Done()
-		c.post(func() error { l.fail(simulator.ErrSessionLost); return nil })
+		select {
+		case <-session.Done():
+			c.post(func() error { l.fail(simulator.ErrSessionLost); return nil })
+		case <-c.life.Done():
+		}
 	})
 }
 
@@ -196,23 +199,21 @@ func (f *feed) pump() {
 	}
 }
 
-// close gives back the session or the locks. Some of those may have run out.
-func (f *feed) close(seen, unseen []simulator.Token) {
+// close gives back what the client never saw. The locks on the messages that it
+// did see last until they run out, and their tokens work on any connection. A
+// session is given up if the client closed it, and stays locked if it was cut off.
+func (f *feed) close(unseen []simulator.Token) {
 	late := f.endWait()
-	if late.session != nil {
-		f.held = late.session
-	}
-	if f.held != nil {
-		f.held.Close()
-		return
-	}
 	for _, d := range late.deliveries {
 		unseen = append(unseen, d.Token)
 	}
-	for _, token := range seen {
-		_ = f.queue.Release(token)
-	}
 	for _, token := range unseen {
-		_ = f.queue.ReleaseUnseen(token)
+		_ = f.queue.ReleaseUnseen(token) // it may have run out
+	}
+	if late.session != nil {
+		late.session.Close()
+	}
+	if f.held != nil && !f.link.session.lost {
+		f.held.Close()
 	}
 }

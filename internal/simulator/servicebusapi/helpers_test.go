@@ -21,21 +21,22 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A rig is a running server with a queue named "q".
 type rig struct {
 	*testing.T
-	ctx    context.Context
-	broker *simulator.Broker
-	addr   string
+	ctx     context.Context
+	broker  *simulator.Broker
+	addr    string
+	options []Option
 }
 
-func newRig(t *testing.T, settings Settings) *rig {
+func newRig(t *testing.T, settings Settings, options ...Option) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	t.Cleanup(cancel)
-	r := &rig{T: t, ctx: ctx, broker: must(simulator.New(simulator.Options{}))}
-	r.ok(CreateQueue(r.broker, "q", settings))
+	r := &rig{T: t, options: options, ctx: ctx, broker: must(simulator.New(simulator.Options{}))}
+	r.ok(CreateQueue(r.broker, "q", settings, options...))
 
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	r.addr = listener.Addr().String()
-	server, served := New(r.broker), make(chan error)
+	server, served := New(r.broker, options...), make(chan error)
 	go func() { served <- server.Serve(listener) }()
 	t.Cleanup(func() { r.ok(errors.Join(server.Close(), <-served)) })
 	return r

@@ -16,19 +16,20 @@ func TestJavaScriptSDK(t *testing.T) {
 		t.Fatalf("%v\n(scripts/install-servers.sh installs the SDK; put .tools/bin first on PATH)", err)
 	}
 	for check, settings := range map[string]Settings{
-		"settle":        {},
-		"batches":       {},
-		"big":           {},
-		"subscribe":     {},
-		"renew":         {},
-		"expiry":        {LockDuration: "PT1S"},
-		"deadLetters":   {MaxDeliveryCount: 1},
-		"deduplication": {RequiresDuplicateDetection: true},
-		"sessions":      {RequiresSession: true},
-		"missingQueue":  {},
+		"settle":         {},
+		"batches":        {},
+		"big":            {},
+		"subscribe":      {},
+		"renew":          {},
+		"expiry":         {LockDuration: "PT1S"},
+		"deadLetters":    {MaxDeliveryCount: 1},
+		"deduplication":  {RequiresDuplicateDetection: true},
+		"sessions":       {RequiresSession: true},
+		"missingQueue":   {},
+		"administration": {},
 	} {
 		t.Run(check, func(t *testing.T) {
-			r := newRig(t, settings)
+			r := newRig(t, settings, WithManagement())
 			node := exec.CommandContext(r.ctx, "node", "testdata/sdk.cjs", check, r.connectionString())
 			node.Env = append(os.Environ(), "NODE_PATH="+modules)
 			if output, err := node.CombinedOutput(); err != nil || !strings.Contains(string(output), "passed") {

@@ -28,6 +28,8 @@ type link struct {
 	// From the client.
 	accept  func(format uint32, payload []byte) error
 	partial *incoming
+	// replying is the link on which the reply to the latest request waits.
+	replying *link
 
 	// To the client.
 	feed     *feed
@@ -150,7 +152,7 @@ func (l *link) detach(detach *amqp10.Detach) {
 	l.session.send(detach)
 }
 
-// close gives up all that the link holds.
+// close ends the link.
 func (l *link) close() {
 	if l.closed {
 		return
@@ -161,9 +163,9 @@ func (l *link) close() {
 		l.session.buffered -= len(reply)
 	}
 	l.replies = nil
-	seen, unseen := l.session.forget(l)
+	unseen := l.session.forget(l)
 	if l.feed != nil {
-		l.feed.close(seen, unseen)
+		l.feed.close(unseen)
 	}
 }
 
@@ -214,6 +216,11 @@ func (l *link) complete(delivery *incoming) {
 	}
 	if !delivery.settled {
 		l.session.send(&amqp10.Disposition{Receiver: true, First: delivery.id, Settled: true, State: outcome(err)})
+	}
+	// Microsoft's uAMQP client crashes on a reply to a request that is still unsettled.
+	if back := l.replying; back != nil {
+		l.replying = nil
+		back.pump()
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func (r *rig) admin() *admin.Client {
-	server := httptest.NewTLSServer(Management(r.broker))
+	server := httptest.NewTLSServer(Management(r.broker, r.options...))
 	r.Cleanup(server.Close)
 	connectionString := "Endpoint=sb://" + server.Listener.Addr().String() + ";SharedAccessKeyName=name;SharedAccessKey=key"
 	return must(admin.NewClientFromConnectionString(connectionString, &admin.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: server.Client()}}))
@@ -37,6 +37,8 @@ func TestManagement(t *testing.T) {
 	r.expectError(create("a", admin.QueueProperties{LockDuration: new("PT6M")}), "LockDuration must be from 1s to 5m0s")
 	r.expectError(create("a", admin.QueueProperties{LockDuration: new("5s")}), "LockDuration must be a duration")
 	r.expectError(create("a", admin.QueueProperties{MaxDeliveryCount: new(int32(-1))}), "MaxDeliveryCount")
+	r.expectError(create("a", admin.QueueProperties{DuplicateDetectionHistoryTimeWindow: new("P8D")}), "7 days at most")
+	r.expectError(create("a", admin.QueueProperties{Status: new(admin.EntityStatusDisabled)}), "does not support the Status")
 	r.expectError(create("a", admin.QueueProperties{ForwardTo: new("q")}), "does not support forwarding")
 	r.expectError(create("a", admin.QueueProperties{UserMetadata: new(strings.Repeat("x", maxRequestSize))}), "too large")
 	r.expectError(create("$cbs", admin.QueueProperties{}), "not a valid queue name")
@@ -55,6 +57,37 @@ func TestManagement(t *testing.T) {
 	}
 	_, err := client.DeleteQueue(r.ctx, "orders"+deadLetterSuffix, nil)
 	r.expectError(err, "404")
+}
+
+func TestQueuesAreListedAndUpdated(t *testing.T) {
+	r := newRig(t, Settings{})
+	client := r.admin()
+	for _, name := range []string{"b", "a"} {
+		must(client.CreateQueue(r.ctx, name, nil))
+	}
+	var names string
+	for pager := client.NewListQueuesPager(&admin.ListQueuesOptions{MaxPageSize: 2}); pager.More(); names += "," {
+		for _, queue := range must(pager.NextPage(r.ctx)).Queues {
+			names += queue.QueueName
+		}
+	}
+	if names != "ab,q," {
+		t.Errorf("the pages are %q", names)
+	}
+
+	properties := must(client.GetQueue(r.ctx, "q", nil)).QueueProperties
+	properties.LockDuration = new("PT7S")
+	must(client.UpdateQueue(r.ctx, "q", properties, nil))
+	if c := r.queue().Config(); c.Lease != 7*time.Second || c.DeadLetters.Config().Lease != c.Lease || c.TTL != 0 {
+		t.Errorf("the queue has %+v", c)
+	}
+	_, err := client.UpdateQueue(r.ctx, "none", properties, nil)
+	r.expectError(err, "404")
+	properties.RequiresSession = new(true)
+	_, err = client.UpdateQueue(r.ctx, "q", properties, nil)
+	r.expectError(err, "cannot be changed")
+	_, err = client.CreateTopic(r.ctx, "t", nil)
+	r.expectError(err, "no topics")
 }
 
 func FuzzParseDuration(f *testing.F) {

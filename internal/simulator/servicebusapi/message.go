@@ -56,6 +56,7 @@ func unpack(format uint32, payload []byte) ([]simulator.Message, error) {
 			return nil, err
 		}
 		messages[i] = toModel(m)
+		messages[i].MetaSize = len(b) - len(messages[i].Body)
 	}
 	return messages, nil
 }

@@ -12,7 +12,7 @@ import (
 // maxPeek is the most messages in the reply to one peek, as on the service.
 const maxPeek = 250
 
-// serveRequest answers a message sent to $cbs or to a queue's $management.
+// serveRequest prepares the reply to a message sent to $cbs or to a queue's $management.
 func (l *link) serveRequest(_ uint32, payload []byte) error {
 	request, err := amqp10.ParseMessage(payload)
 	if err != nil {
@@ -48,7 +48,7 @@ func (l *link) serveRequest(_ uint32, payload []byte) error {
 	encoded := reply.Append(nil)
 	back.replies = append(back.replies, encoded)
 	l.session.buffered += len(encoded)
-	back.pump()
+	l.replying = back
 	return nil
 }
 

@@ -178,13 +178,35 @@ func TestSettleByLockToken(t *testing.T) {
 	r.expectCounts(simulator.Counts{})
 }
 
-func TestClosedConnectionGivesLocksBack(t *testing.T) {
+func TestALockOutlastsItsLinkAndItsConnection(t *testing.T) {
 	r := newRig(t, Settings{LockDuration: "PT5M"})
+	r.ok(r.send(text("a"), text("b")))
+	client := r.client()
+	first := must(client.NewReceiverForQueue("q", nil))
+	a := r.expect(first, "a", 1)
+	r.ok(first.Close(r.ctx))
+	b := r.expect(must(client.NewReceiverForQueue("q", nil)), "b", 1)
+	r.ok(client.Close(r.ctx))
+	r.expectCounts(simulator.Counts{Leased: 2})
+
+	elsewhere := r.receiver(azservicebus.ReceiverOptions{})
+	r.ok(elsewhere.RenewMessageLock(r.ctx, a, nil))
+	r.ok(elsewhere.CompleteMessage(r.ctx, a, nil))
+	r.ok(elsewhere.AbandonMessage(r.ctx, b, nil))
+	r.expect(elsewhere, "b", 2)
+	r.expectCounts(simulator.Counts{Leased: 1})
+}
+
+func TestAClosedConnectionsLockRunsOut(t *testing.T) {
+	r := newRig(t, Settings{LockDuration: "PT1S"})
 	r.ok(r.send(text("a")))
 	client := r.client()
-	r.expect(must(client.NewReceiverForQueue("q", nil)), "a", 1)
+	until := *r.expect(must(client.NewReceiverForQueue("q", nil)), "a", 1).LockedUntil
 	r.ok(client.Close(r.ctx))
 	r.expect(r.receiver(azservicebus.ReceiverOptions{}), "a", 2)
+	if early := time.Until(until); early > 0 {
+		t.Errorf("the message came back %v early", early)
+	}
 }
 
 func TestDuplicateDetection(t *testing.T) {

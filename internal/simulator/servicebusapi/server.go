@@ -8,6 +8,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oncecheck/oncecheck/internal/simulator"
@@ -33,17 +34,20 @@ const (
 // Server serves a broker's queues over AMQP 1.0.
 type Server struct {
 	broker *simulator.Broker
-	life   context.Context
-	stop   context.CancelFunc
+	behaviour
+	life context.Context
+	stop context.CancelFunc
 
 	mu          sync.Mutex // orders the start of a connection against Close
 	connections sync.WaitGroup
+	// open counts the connections that have been admitted.
+	open atomic.Int64
 }
 
 // New returns a server for the queues that [CreateQueue] makes in broker.
-func New(broker *simulator.Broker) *Server {
+func New(broker *simulator.Broker, options ...Option) *Server {
 	life, stop := context.WithCancel(context.Background())
-	return &Server{broker: broker, life: life, stop: stop}
+	return &Server{broker: broker, behaviour: behaviourOf(options), life: life, stop: stop}
 }
 
 // Serve accepts connections until listener fails or Close is called, in which
@@ -70,10 +74,15 @@ func (s *Server) start(socket net.Conn) {
 		socket.Close()
 		return
 	}
-	s.connections.Go(func() { serve(s.life, s.broker, socket) })
+	if s.withManagement {
+		s.connections.Go(func() { s.serveEither(socket) })
+		return
+	}
+	s.connections.Go(func() { s.serveAMQP(socket) })
 }
 
-// Close drops every connection, and returns once their locks are released.
+// Close drops every connection, and returns once they have ended. Their locks
+// last until they run out.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	s.stop()

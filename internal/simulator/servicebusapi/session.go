@@ -221,12 +221,11 @@ func (s *session) lockedBetween(first, last uint32) (ids []uint32) {
 	return ids
 }
 
-// forget drops a link's deliveries, and returns the tokens of those that the
-// client has seen and of those that it has not.
-func (s *session) forget(l *link) (seen, unseen []simulator.Token) {
+// forget drops a link's deliveries, and returns the tokens of those that had
+// yet to start out.
+func (s *session) forget(l *link) (unseen []simulator.Token) {
 	for id, held := range s.locks {
 		if held.from.link == l {
-			seen = append(seen, held.token)
 			delete(s.locks, id)
 			s.unsettled--
 		}
@@ -241,5 +240,5 @@ func (s *session) forget(l *link) (seen, unseen []simulator.Token) {
 		}
 		return true
 	})
-	return seen, unseen
+	return unseen
 }

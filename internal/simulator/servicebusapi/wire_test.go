@@ -193,6 +193,47 @@ func TestWaitingForASession(t *testing.T) {
 	r.expectCounts(simulator.Counts{Ready: 1})
 }
 
+func TestASessionStaysLockedOnlyIfItsConnectionIsLost(t *testing.T) {
+	r := newRig(t, Settings{RequiresSession: true, LockDuration: "PT2S"})
+	must(r.queue().Send(simulator.Message{Group: "x"}))
+	take := func(wantEarlier uint32) *peer {
+		p := r.dial(amqp10.Open{}, window)
+		p.say(anySession(0), new(credit(0, 1)))
+		frame := p.read()
+		for ; len(frame.Payload) == 0; frame = p.read() {
+		}
+		if got := must(amqp10.ParseMessage(frame.Payload)).Header.DeliveryCount; got != wantEarlier {
+			t.Fatalf("the message had %d earlier deliveries, want %d", got, wantEarlier)
+		}
+		return p
+	}
+	closing := take(0)
+	closing.say(new(amqp10.Close))
+	await[*amqp10.Close](closing)
+
+	began := time.Now()
+	r.ok(take(0).Close())
+	take(1)
+	if waited := time.Since(began); waited < 2*time.Second {
+		t.Errorf("the session was free after %v", waited)
+	}
+}
+
+func TestARequestIsSettledBeforeItIsAnswered(t *testing.T) {
+	for _, node := range []string{"q/$management", tokenNode} {
+		t.Run(node, func(t *testing.T) {
+			p := newRig(t, Settings{}).dial(amqp10.Open{}, window)
+			replies, requests := receiving(), sending(1)
+			replies.Source.Address, requests.Target = node, &amqp10.Target{Address: node}
+			p.say(replies, requests, new(credit(0, 1)))
+			request := amqp10.Message{ApplicationProperties: amqp10.Map{{Key: "operation", Value: "com.microsoft:peek-message"}}, Value: amqp10.Map{}}
+			p.sayFrame(amqp10.Frame{Body: &amqp10.Transfer{Handle: 1, DeliveryID: new(uint32)}, Payload: request.Append(nil)})
+			await[*amqp10.Disposition](p)
+			await[*amqp10.Transfer](p)
+		})
+	}
+}
+
 func TestBadClientsAreCutOff(t *testing.T) {
 	for name, test := range map[string]struct {
 		act  func(*peer)
@@ -251,7 +292,7 @@ func TestStalledClientHoldsUpNobodyElse(t *testing.T) {
 	}
 }
 
-// No input may crash or hang a connection, or leave a lock behind.
+// No input may crash or hang a connection, or lose count of it.
 func FuzzConnection(f *testing.F) {
 	message := (&amqp10.Message{Data: [][]byte{{1}}, Properties: amqp10.Properties{GroupID: "g"}}).Append(nil)
 	request := (&amqp10.Message{
@@ -283,11 +324,10 @@ func FuzzConnection(f *testing.F) {
 		for name, settings := range queues {
 			must(0, CreateQueue(broker, name, settings))
 		}
-		serve(t.Context(), broker, scripted{Reader: bytes.NewReader(input)})
-		for name := range queues {
-			if counts := must(broker.Queue(name)).Counts(); counts.Leased > 0 {
-				t.Errorf("%s is left with %+v", name, counts)
-			}
+		server := New(broker)
+		server.serveAMQP(scripted{Reader: bytes.NewReader(input)})
+		if open := server.open.Load(); open != 0 {
+			t.Errorf("%d connections count as open", open)
 		}
 	})
 }

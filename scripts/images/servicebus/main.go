@@ -1,6 +1,7 @@
 // Command servicebus stands in for Microsoft's emulator and its SQL Server in
 // tests of the docker runtime. With SQL_SERVER set it is the emulator: it logs
-// in to that host, and serves the queues of Config.json from the simulator.
+// in to that host, and serves the queues of Config.json from the simulator,
+// with the emulator's limits.
 package main
 
 import (
@@ -62,7 +63,7 @@ func emulate(sqlHost, password string) error {
 		return err
 	}
 	for _, queue := range config.UserConfig.Namespaces[0].Queues {
-		if err := servicebusapi.CreateQueue(model, queue.Name, queue.Properties); err != nil {
+		if err := servicebusapi.CreateQueue(model, queue.Name, queue.Properties, servicebusapi.AsEmulator()); err != nil {
 			return err
 		}
 	}
@@ -70,7 +71,7 @@ func emulate(sqlHost, password string) error {
 	if err != nil {
 		return err
 	}
-	return servicebusapi.New(model).Serve(listener)
+	return servicebusapi.New(model, servicebusapi.AsEmulator()).Serve(listener)
 }
 
 func logIn(host, password string) error {

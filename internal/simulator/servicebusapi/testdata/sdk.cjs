@@ -2,7 +2,7 @@
 // Usage: node sdk.cjs CHECK CONNECTION_STRING, against a new queue named "q".
 const assert = require("node:assert/strict");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { ServiceBusClient } = require("@azure/service-bus");
+const { ServiceBusAdministrationClient, ServiceBusClient } = require("@azure/service-bus");
 
 const [name, connectionString] = process.argv.slice(2);
 const client = new ServiceBusClient(connectionString, { retryOptions: { maxRetries: 0 } });
@@ -125,6 +125,21 @@ const checks = {
     assert.ok((await x.renewSessionLock()) > before);
     await x.close();
     await expect(await client.acceptSession("q", "y", manual), "y1", 0);
+  },
+
+  async administration() {
+    const admin = new ServiceBusAdministrationClient(connectionString, { retryOptions: { maxRetries: 0 } });
+    assert.equal(await admin.queueExists("made"), false);
+    const made = await admin.createQueue("made", { lockDuration: "PT7S" });
+    assert.deepEqual([made.name, made.lockDuration, made.maxDeliveryCount], ["made", "PT7S", 10]);
+    assert.equal((await admin.updateQueue({ ...made, maxDeliveryCount: 3 })).maxDeliveryCount, 3);
+    await client.createSender("made").sendMessages({ body: "a" });
+    assert.equal((await admin.getQueueRuntimeProperties("made")).activeMessageCount, 1);
+    const pages = [];
+    for await (const page of admin.listQueues().byPage({ maxPageSize: 1 })) pages.push(page.map((q) => q.name));
+    assert.deepEqual(pages, [["made"], ["q"]]);
+    await admin.deleteQueue("made");
+    assert.equal(await admin.queueExists("made"), false);
   },
 
   async missingQueue() {
