@@ -33,7 +33,7 @@ Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive or could not r
 	}
 	root.AddCommand(
 		interruptible(runCommand(out)), interruptible(replayCommand(out)), interruptible(shrinkCommand(out)), interruptible(suiteCommand(out)),
-		interruptible(verifyCommand(out)), interruptible(mythCommand(out)),
+		interruptible(verifyCommand(out)), interruptible(mythCommand(out)), interruptible(serveCommand(out)),
 		checkCommand(out), compareCommand(out), reportCommand(out),
 		listCommand(out), initCommand(out), schemaCommand(out), doctorCommand(out), versionCommand(out),
 	)

@@ -12,9 +12,12 @@ import (
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
 
+// Region is the one that ARNs name. Requests may be signed for any.
+const Region = "us-east-1"
+
 const (
 	account       = "000000000000"
-	arnPrefix     = "arn:aws:sqs:us-east-1:" + account + ":"
+	arnPrefix     = "arn:aws:sqs:" + Region + ":" + account + ":"
 	fifoSuffix    = ".fifo"
 	maxNameLength = 80
 )

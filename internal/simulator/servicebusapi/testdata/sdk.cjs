@@ -47,7 +47,7 @@ const checks = {
     const r = receiver({ receiveMode: "receiveAndDelete" });
     assert.deepEqual(bodies(await r.peekMessages(3)), [0, 1, 2]);
     const got = [];
-    while (got.length < all.length) got.push(...bodies(await r.receiveMessages(700, { maxWaitTimeInMs: 30_000 })));
+    while (got.length < all.length) got.push(...bodies(await r.receiveMessages(Math.min(700, all.length - got.length), { maxWaitTimeInMs: 30_000 })));
     assert.deepEqual(got, all);
   },
 
