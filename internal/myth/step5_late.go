@@ -19,7 +19,8 @@ var lateAcknowledger = step{
 	claim: "A consumer whose lease ran out is refused its acknowledgement. If its work is a database transaction it can then roll back; " +
 		"if it is an HTTP call it cannot.",
 	method: fmt.Sprintf("%d consumers each stall past a lease. Each then writes its row, acknowledges, and commits only if that succeeded; "+
-		"a second handler also makes a call. The simulator keeps to each service's documents on what a late acknowledgement is told.", lateConsumers),
+		"a second handler also makes a call. The simulator follows Microsoft's documents and AWS's recorded answers where there are any. "+
+		"None covers a late FIFO delete of a message that another consumer has deleted: refusing it is our model, and LocalStack accepts it.", lateConsumers),
 	model:   true,
 	measure: measureLateness,
 }

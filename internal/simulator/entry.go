@@ -20,6 +20,9 @@ type entry struct {
 	slot         // among its group's ready or blocking messages
 	timer timer  // the end of its delay, its lease or its life, by state
 	rank  uint64 // its place in the order of delivery
+	// turn is its group's place among the others while it is the first: its rank or, with
+	// [Groups], the time of its last delivery on the same scale.
+	turn  uint64
 	queue *Queue
 	state state
 
@@ -41,7 +44,7 @@ type group struct {
 	// blocking holds the leased messages, on a queue with [Groups] only.
 	blocking indexedHeap[*entry]
 	holder   *Session
-	// head is the rank of the first ready message when the group was last reviewed.
+	// head is the turn of the first ready message when the group was last reviewed.
 	head uint64
 }
 
@@ -82,7 +85,7 @@ func (q *Queue) review(g *group) {
 			q.b.stir(&g.holder.waiters)
 		}
 	case len(g.ready) > 0 && g.ready[0].mayPass(g.firstBlocking()):
-		g.head = g.ready[0].rank
+		g.head = g.ready[0].turn
 		q.open.put(g)
 		q.b.stir(&q.waiters)
 	default:
@@ -96,7 +99,7 @@ func (q *Queue) review(g *group) {
 // admit adds an entry that is in no queue.
 func (q *Queue) admit(e *entry, delay, ttl time.Duration) {
 	e.queue, e.deliveredHere, e.firstLease = q, false, e.lastLease+1
-	q.used = true
+	e.turn, q.used = e.rank, true
 	q.b.used += e.cost()
 	q.entries[e.ID] = e
 	q.bySequence.Set(e)

@@ -15,6 +15,7 @@ type naive struct {
 	sent     map[string]time.Time
 	sessions map[string]time.Time // locked until
 	last     int64
+	turns    int
 }
 
 type naiveMessage struct {
@@ -25,6 +26,7 @@ type naiveMessage struct {
 	leasedUntil      time.Time
 	deliveries       int
 	handedOut        int // also the uncounted times
+	turn             int // when it was sent or, with groups, last handed out
 	reason           string
 }
 
@@ -40,7 +42,8 @@ func (n *naive) send(m Message) {
 	}
 	n.sent[m.DeduplicationID] = n.now
 	n.last++
-	stored := &naiveMessage{sequence: n.last, group: m.Group, readyAt: n.now.Add(m.Delay), expires: n.now.AddDate(1, 0, 0)}
+	n.turns++
+	stored := &naiveMessage{sequence: n.last, turn: n.turns, group: m.Group, readyAt: n.now.Add(m.Delay), expires: n.now.AddDate(1, 0, 0)}
 	for _, ttl := range []time.Duration{m.TTL, n.TTL} {
 		if end := stored.readyAt.Add(ttl); ttl > 0 && end.Before(stored.expires) {
 			stored.expires = end
@@ -127,15 +130,19 @@ func (n *naive) available(group string) (found []*naiveMessage) {
 	return found
 }
 
-// nextGroup is the group of the oldest message that a newcomer could get.
+// nextGroup is the group, of those that a newcomer could read, whose first message has the earliest turn.
 func (n *naive) nextGroup() (string, bool) {
+	var best *naiveMessage
 	for _, m := range n.messages {
 		_, held := n.sessions[m.group]
-		if n.ready(m) && !held && slices.Contains(n.available(m.group), m) {
-			return m.group, true
+		if !held && slices.Index(n.available(m.group), m) == 0 && (best == nil || m.turn < best.turn) {
+			best = m
 		}
 	}
-	return "", false
+	if best == nil {
+		return "", false
+	}
+	return best.group, true
 }
 
 func (n *naive) receive(o ReceiveOptions) (taken []naiveToken) {
@@ -155,6 +162,9 @@ func (n *naive) receiveGroup(group string, taken []naiveToken, o ReceiveOptions)
 			m.leased, m.leasedUntil = true, n.now.Add(*o.Lease)
 			m.deliveries++
 			m.handedOut++
+			if n.turns++; n.Ordering == Groups {
+				m.turn = n.turns
+			}
 			taken = append(taken, naiveToken{m, m.handedOut})
 			if o.Delete {
 				n.remove(m)

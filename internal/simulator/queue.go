@@ -16,7 +16,8 @@ const (
 	Unordered Ordering = iota
 	// Groups hands out each group in order, and nothing that comes after a leased
 	// message. One that has returned does not wait for later ones that are still
-	// leased. One receive may take several of a group.
+	// leased, but does for the groups that were waiting when it was handed out. One
+	// receive may take several of a group.
 	Groups
 	// Sessions hands out each group in order to the one [Session] that holds it.
 	Sessions

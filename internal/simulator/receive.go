@@ -136,6 +136,9 @@ func (q *Queue) takeFrom(g *group, taken []Delivery, o ReceiveOptions, until tim
 			continue
 		}
 		e.deliveredHere = true
+		if q.config.Ordering == Groups {
+			e.turn = q.b.nextID()
+		}
 		if e.Deliveries++; e.Deliveries == 1 {
 			e.FirstDelivered = q.b.now
 		}

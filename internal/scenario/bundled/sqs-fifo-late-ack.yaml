@@ -1,5 +1,6 @@
 description: A handler that stalls past its lease, is refused its acknowledgement, and rolls back
 broker: sqs
+# LocalStack accepts the late delete that the simulator refuses, so only the simulator can be held to this.
 runtimes: [builtin]
 guarantee: exactly-once
 duration: 3s
@@ -14,4 +15,4 @@ expect:
   verdict: pass
   anomalies: [redelivered]
   absent: [duplicated, lost]
-  why: A FIFO queue refuses a delete whose visibility timeout is over, so the late handler rolls its row back. This is a model, not a measurement of AWS.
+  why: A FIFO queue refuses a delete whose visibility timeout is over, so the late handler rolls its row back. Where another consumer has deleted the message meanwhile, that is our model, since AWS's answer is not on record and LocalStack reports success.

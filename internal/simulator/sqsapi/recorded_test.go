@@ -62,6 +62,15 @@ func TestAFIFOGroupYieldsUpToItsFirstMessageInFlight(t *testing.T) {
 	}
 }
 
+func TestAReturnedFIFOGroupGoesBehindThoseThatWaited(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	url := f.create("q.fifo", attrs{attrContentBased: "true", attrVisibility: "0"})
+	f.send(url, "a1 b1 b2 c1 a2")
+	equal(t, bodies(f.receive(url, 3)), "a1 a2 b1")
+	equal(t, bodies(f.receive(url, 10)), "c1 a1 a2 b1 b2")
+}
+
 func TestAnExpiredFIFOMessageWakesALongPoll(t *testing.T) {
 	t.Parallel()
 	f := start(t)
