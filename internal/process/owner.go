@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -49,13 +50,29 @@ func NewFolder() (string, error) {
 	return dir, os.Mkdir(dir, 0o700)
 }
 
+// RemoveFolder removes a folder and all in it, read-only folders included, such
+// as a module cache has. It follows no symbolic link.
+func RemoveFolder(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	// A folder is visited before it is read. The second removal reports what fails here.
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
 // RemoveAbandonedFolders removes the folders of runs that were killed. What it
 // cannot remove is no reason to fail this run.
 func RemoveAbandonedFolders() {
 	entries, _ := os.ReadDir(os.TempDir())
 	for _, entry := range entries {
 		if tag, ok := strings.CutPrefix(entry.Name(), FolderPrefix); ok && Abandoned(tag) {
-			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name()))
+			_ = RemoveFolder(filepath.Join(os.TempDir(), entry.Name()))
 		}
 	}
 }

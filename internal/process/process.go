@@ -39,8 +39,8 @@ type Group struct {
 	// Leader is the process id of the program, and the id of the group.
 	Leader int
 
-	ended chan struct{}
-	state *os.ProcessState
+	exited, ended chan struct{}
+	state         *os.ProcessState
 }
 
 // Ended is closed once the whole group is gone.

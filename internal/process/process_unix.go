@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -21,19 +20,20 @@ const (
 	// watchdogScript kills a process group when its input ends, as it does when
 	// we die, however we die. It lives outside that group, so a pause misses it.
 	watchdogScript = `read -r _; kill -s KILL -- "-$1"`
-	// leashScript does the same to the processes that have a variable, where /proc shows that.
-	leashScript = `read -r _; for p in $(grep -lszxF -e "$1" /proc/[0-9]*/environ); do p=${p#/proc/}; kill -s KILL "${p%/*}"; done`
 )
 
 // Start starts a program as the leader of a new group.
-func Start(c Command) (*Group, error) {
+func Start(c Command) (*Group, error) { return start(c, nil) }
+
+// start lets the rest of the group outlive the program until linger, if any, is closed.
+func start(c Command, linger <-chan struct{}) (*Group, error) {
 	program, gate, err := c.shell(gateScript, c.Argv...)
 	if err != nil {
 		return nil, err
 	}
 	defer gate.Close()
-	g := &Group{Leader: program.Process.Pid, ended: make(chan struct{})}
-	watchdog, leash, err := Command{Env: []string{}}.shell(watchdogScript, strconv.Itoa(g.Leader))
+	g := &Group{Leader: program.Process.Pid, exited: make(chan struct{}), ended: make(chan struct{})}
+	watchdog, lifeline, err := Command{Env: []string{}}.shell(watchdogScript, strconv.Itoa(g.Leader))
 	if err != nil {
 		_ = program.Process.Kill()
 		_ = program.Wait()
@@ -41,23 +41,17 @@ func Start(c Command) (*Group, error) {
 	}
 	go func() {
 		_ = program.Wait() // ProcessState tells the rest.
-		leash.Close()      // The watchdog kills whatever the program left behind.
-		_ = watchdog.Wait()
 		g.state = program.ProcessState
+		close(g.exited)
+		if linger != nil {
+			<-linger
+		}
+		lifeline.Close() // The watchdog kills whatever the program left behind.
+		_ = watchdog.Wait()
 		close(g.ended)
 	}()
 	_, _ = io.WriteString(gate, "\n") // If nobody reads, the group has ended.
 	return g, nil
-}
-
-// Leash kills the processes that have a variable ("NAME=value") in their
-// environment, when pull is called or else when this process ends.
-func Leash(variable string) (pull func(), _ error) {
-	watchdog, leash, err := Command{Env: []string{"PATH=" + os.Getenv("PATH")}}.shell(leashScript, variable)
-	return func() {
-		leash.Close()
-		_ = watchdog.Wait() // It fails if a process had gone by itself.
-	}, err
 }
 
 // shell starts a script in a session of its own, out of reach of the
@@ -68,15 +62,20 @@ func (c Command) shell(script string, args ...string) (*exec.Cmd, io.WriteCloser
 	if c.Output != nil {
 		cmd.Stdout, cmd.Stderr = c.Output, cmp.Or(c.Errors, c.Output)
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if c.User != nil {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID}
-	}
+	cmd.SysProcAttr = c.attributes()
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	return cmd, stdin, cmd.Start()
+}
+
+func (c Command) attributes() *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Setsid: true}
+	if c.User != nil {
+		attributes.Credential = &syscall.Credential{Uid: c.User.UID, Gid: c.User.GID}
+	}
+	return attributes
 }
 
 var signals = map[Signal]syscall.Signal{

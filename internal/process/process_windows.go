@@ -12,8 +12,7 @@ var ErrUnsupported = errors.New("needs process groups and signals, which Windows
 // Start fails with [ErrUnsupported].
 func Start(Command) (*Group, error) { return nil, ErrUnsupported }
 
-// Leash fails with [ErrUnsupported].
-func Leash(string) (pull func(), _ error) { return nil, ErrUnsupported }
+func start(c Command, _ <-chan struct{}) (*Group, error) { return Start(c) }
 
 // Send fails with [ErrUnsupported].
 func (Signal) Send(int) error { return ErrUnsupported }

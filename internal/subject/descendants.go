@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	system "github.com/shirou/gopsutil/v4/process"
-
-	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // family maps each process to its children.
@@ -44,18 +42,3 @@ func (f family) leaves(pid int) (found []int) {
 	}
 	return found
 }
-
-// signalMarked signals the processes that have a variable in their environment.
-// That reaches those that have left their process group, on Linux.
-func signalMarked(variable string, signal process.Signal) {
-	pids, _ := system.Pids()
-	for _, pid := range pids {
-		if env, _ := (&system.Process{Pid: pid}).Environ(); slices.Contains(env, variable) {
-			_ = signal.Send(int(pid))
-		}
-	}
-}
-
-// Leash kills every process of the [Environment]s with this mark, when the
-// function that it returns is called or else when this process ends.
-func Leash(mark string) (pull func(), _ error) { return process.Leash(markVariable + "=" + mark) }

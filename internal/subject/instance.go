@@ -3,9 +3,7 @@ package subject
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -46,9 +44,7 @@ type Instance struct {
 
 // life is one run of an instance's program.
 type life struct {
-	*process.Group
-	// mark is in the environment of each of its processes.
-	mark      string
+	*process.Tree
 	connected chan struct{}
 	connect   func()
 }
@@ -90,14 +86,12 @@ func (i *Instance) live(ctx context.Context) {
 	defer endTurn()
 	defer time.AfterFunc(longestStart, endTurn).Stop()
 
-	program, mark := i.Program, "ONCECHECK_PROCESS="+rand.Text()
-	program.Env = append(slices.Clip(program.Env), mark)
-	group, finish, err := program.start(&i.Output, &i.Output)
+	tree, finish, err := i.Program.start(&i.Output, &i.Output, false)
 	if err != nil {
 		i.set(func() { i.queued, i.exits = false, append(i.exits, err.Error()) })
 		return
 	}
-	l := &life{Group: group, mark: mark, connected: make(chan struct{})}
+	l := &life{Tree: tree, connected: make(chan struct{})}
 	l.connect = sync.OnceFunc(func() {
 		close(l.connected)
 		endTurn()
@@ -105,11 +99,11 @@ func (i *Instance) live(ctx context.Context) {
 	i.set(func() { i.queued, i.current = false, l })
 	i.Tell("started")
 	select {
-	case <-group.Ended():
+	case <-tree.Ended():
 	case <-ctx.Done():
 	}
-	l.kill()
-	how := group.Wait().String()
+	l.Kill()
+	how := tree.Wait().String()
 	finish()
 	if ctx.Err() == nil {
 		fmt.Fprintf(&i.Output, "[oncecheck: %s ended: %s]\n", i.Name, how)
@@ -167,18 +161,8 @@ func closed(c <-chan struct{}) bool {
 // Kill ends the program and all that it started, without warning.
 func (i *Instance) Kill() {
 	if l := i.life(); l != nil {
-		l.kill()
+		l.Kill()
 	}
-}
-
-func (l *life) signalAll(signal process.Signal) {
-	_ = l.Signal(signal) // Our own children cannot refuse it.
-	signalMarked(l.mark, signal)
-}
-
-func (l *life) kill() {
-	l.signalAll(process.Kill)
-	l.Wait()
 }
 
 // Children returns the ids of the processes, other than the program itself, that
@@ -223,7 +207,7 @@ func (i *Instance) Terminate() (await func(ctx context.Context, grace time.Durat
 		case <-ctx.Done():
 		case <-time.After(grace):
 		}
-		l.kill()
+		l.Kill()
 		return false
 	}
 }
@@ -235,6 +219,6 @@ func (i *Instance) Freeze() (thaw func()) {
 	if l == nil {
 		return func() {}
 	}
-	l.signalAll(process.Freeze)
-	return func() { l.signalAll(process.Thaw) }
+	l.Freeze()
+	return l.Thaw
 }

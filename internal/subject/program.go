@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/oncecheck/oncecheck/internal/process"
@@ -17,7 +18,7 @@ type Program struct {
 }
 
 // start starts the program. Call finish when it has ended, to have all its output.
-func (p Program) start(stdout, stderr *Output) (_ *process.Group, finish func(), _ error) {
+func (p Program) start(stdout, stderr *Output, keepDaemons bool) (_ *process.Tree, finish func(), _ error) {
 	output, finishOutput, err := capture(stdout)
 	if err != nil {
 		return nil, nil, err
@@ -31,12 +32,13 @@ func (p Program) start(stdout, stderr *Output) (_ *process.Group, finish func(),
 		}
 		finish = func() { finishOutput(); finishErrors() }
 	}
-	group, err := process.Start(process.Command{Argv: p.Argv, Env: p.Env, Dir: p.Dir, Output: output, Errors: errors})
+	command := process.Command{Argv: p.Argv, Env: p.Env, Dir: p.Dir, Output: output, Errors: errors}
+	tree, err := process.StartTree(command, process.TreeOptions{KeepDaemons: keepDaemons})
 	if err != nil {
 		finish()
 		return nil, nil, err
 	}
-	return group, finish, nil
+	return tree, finish, nil
 }
 
 // capture returns a file whose content goes to an output, until finish.
@@ -54,25 +56,46 @@ func capture(into *Output) (_ *os.File, finish func(), _ error) {
 		writer.Close()
 		select {
 		case <-copied:
-		case <-time.After(2 * time.Second): // A process that left the group has the pipe.
+		case <-time.After(2 * time.Second): // A process that we could not kill has the pipe.
 		}
 		reader.Close()
 	}, nil
 }
 
-// Run runs a program to its end. If that is a failure, the error says how.
+// Run runs a program to its end, and kills what it leaves behind. If that end
+// is a failure, the error says how.
 func (p Program) Run(ctx context.Context, stdout, stderr *Output) error {
-	group, finish, err := p.start(stdout, stderr)
+	stop, err := p.run(ctx, stdout, stderr, false)
+	stop()
+	return err
+}
+
+// RunSetup is like Run, but what a program that succeeds leaves running, such as
+// a cache, lives until stop is called. That is never nil.
+func (p Program) RunSetup(ctx context.Context, output *Output) (stop func(), _ error) {
+	stop, err := p.run(ctx, output, output, true)
 	if err != nil {
-		return err
+		stop()
 	}
-	defer finish()
-	defer context.AfterFunc(ctx, func() { _ = group.Signal(process.Kill) })()
-	if state := group.Wait(); !state.Success() {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		return fmt.Errorf("it ended with %s", state)
+	return stop, err
+}
+
+func (p Program) run(ctx context.Context, stdout, stderr *Output, keepDaemons bool) (stop func(), _ error) {
+	tree, finish, err := p.start(stdout, stderr, keepDaemons)
+	if err != nil {
+		return func() {}, err
 	}
-	return nil
+	stop = sync.OnceFunc(func() {
+		tree.Kill()
+		finish()
+	})
+	defer context.AfterFunc(ctx, tree.Kill)()
+	switch exit := tree.Wait(); {
+	case exit.Success():
+		return stop, nil
+	case ctx.Err() != nil:
+		return stop, context.Cause(ctx)
+	default:
+		return stop, fmt.Errorf("it ended with %s", exit)
+	}
 }

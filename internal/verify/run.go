@@ -98,11 +98,6 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		return nil, err
 	}
 	defer r.fence.Close()
-	killStrays, err := subject.Leash(r.id)
-	if err != nil {
-		return nil, err
-	}
-	defer killStrays()
 	stop, err := r.startServers(ctx)
 	defer stop()
 	if err != nil {

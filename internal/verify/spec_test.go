@@ -29,7 +29,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"effects: {command: a, total: true, each: 1e999999999}": "each: must be a number",
 		"env: {DB: 'postgres://me@db.example/orders'}":          "3: env.DB: this leads to a database that is not a throw-away one",
 		"env: {Q: '${AMQP_URL}'}":                               "3: env.Q: ${AMQP_URL} is not set for this consumer",
-		"pass_env: NOT_SET_ANYWHERE":                            `3: pass_env[0]: "NOT_SET_ANYWHERE" is not set`,
+		"pass_env: NO-NAME":                                     `3: pass_env[0]: a variable's name has only`,
 		"queue: {exchange: orders}":                             "3: queue.exchange:",
 		"database: {kind: sqlite, schema: CREATE nonsense}":     "3: database.schema:",
 		"database: {schema: missing.sql}":                       "3: database.schema: open",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -94,7 +93,7 @@ func (s *stage) close() {
 
 func (s *stage) makeFolder(context.Context) (err error) {
 	if s.dir, err = process.NewFolder(); err == nil {
-		s.onClose(func() error { return os.RemoveAll(s.dir) })
+		s.onClose(func() error { return process.RemoveFolder(s.dir) })
 	}
 	return err
 }
@@ -191,7 +190,9 @@ func (s *stage) runSetup(ctx context.Context, program subject.Program, output *s
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Sweep.Start, fmt.Errorf("it did not end within %v (sweep.start)", s.Sweep.Start))
 	defer cancel()
-	return program.Run(ctx, output, output)
+	stop, err := program.RunSetup(ctx, output)
+	s.onClose(func() error { stop(); return nil })
+	return err
 }
 
 func (s *stage) record(e history.Event) {

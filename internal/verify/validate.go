@@ -89,8 +89,8 @@ var (
 
 func (s *Spec) checkEnv() error {
 	for i, name := range s.PassEnv {
-		if _, set := os.LookupEnv(name); !set {
-			return s.errorf(fmt.Sprintf("pass_env[%d]", i), "%.60q is not set in the environment", name)
+		if !variableName.MatchString(name) {
+			return s.errorf(fmt.Sprintf("pass_env[%d]", i), "a variable's name has only letters, digits and underscores")
 		}
 	}
 	for name, value := range s.ownEnv() {
@@ -109,7 +109,9 @@ func (s *Spec) checkEnv() error {
 func (s *Spec) ownEnv() map[string]string {
 	env := map[string]string{}
 	for _, name := range s.PassEnv {
-		env[name] = os.Getenv(name)
+		if value, set := os.LookupEnv(name); set {
+			env[name] = value
+		}
 	}
 	maps.Copy(env, s.Env)
 	return env
