@@ -22,8 +22,14 @@ import (
 	"github.com/oncecheck/oncecheck/workloads"
 )
 
-// maxAliased bounds the values that aliases can add to a file.
-const maxAliased = 100_000
+// These bound the values, and the text in them, that aliases can add to a file.
+const (
+	maxAliased      = 100_000
+	maxAliasedBytes = 4 << 20
+)
+
+// maxKeys bounds one mapping, such as a process's variables.
+const maxKeys = 100_000
 
 // decoder fills a struct from parsed YAML. The library's own decoder would do
 // for a correct file; this one is for the others. It knows each key's line and
@@ -31,8 +37,8 @@ const maxAliased = 100_000
 type decoder struct {
 	source
 	// aliases is the number of aliases being expanded, and aliased counts the
-	// values that any have stood for.
-	aliases, aliased int
+	// values that any have stood for, with their aliasedBytes.
+	aliases, aliased, aliasedBytes int
 }
 
 // choices holds the valid words of each type that has a fixed set of them.
@@ -77,10 +83,23 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) error 
 	if node.Kind != yaml.ScalarNode {
 		return d.errorf(key, "expected one value here, not a list or a mapping")
 	}
-	if err := setScalar(into, strings.TrimSpace(node.Value)); err != nil {
+	if err := setScalar(into, textOf(node, into.Type())); err != nil {
 		return d.errorf(key, "%v", err)
 	}
 	return nil
+}
+
+// textOf keeps every space of free text, and trims words and numbers. Text folded
+// with ">" is one line that was too long to type, so it gets no line break.
+func textOf(node *yaml.Node, as reflect.Type) string {
+	switch {
+	case as != reflect.TypeFor[string]():
+		return strings.TrimSpace(node.Value)
+	case node.Style&yaml.FoldedStyle != 0:
+		return strings.TrimSuffix(node.Value, "\n")
+	default:
+		return node.Value
+	}
 }
 
 // enter follows an alias, within the limits. Call leave when done with the node.
@@ -93,6 +112,13 @@ func (d *decoder) enter(node *yaml.Node, key string) (_ *yaml.Node, leave func()
 	}
 	if d.aliases > 0 {
 		d.aliased++
+		d.aliasedBytes += len(node.Value)
+		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			d.aliasedBytes += len(node.Content[i].Value)
+		}
+	}
+	if d.aliasedBytes > maxAliasedBytes {
+		return nil, nil, d.errorf(key, "aliases expand to more than %d MiB of text", maxAliasedBytes>>20)
 	}
 	if d.aliased > maxAliased || d.aliases > maxDepth {
 		return nil, nil, d.errorf(key, "aliases expand to more than %d values or %d levels", maxAliased, maxDepth)
@@ -126,6 +152,9 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, key string) error {
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) error {
 	if node.Kind != yaml.MappingNode {
 		return d.errorf(key, `expected lines of "key: value" here`)
+	}
+	if keys := len(node.Content) / 2; keys > maxKeys {
+		return d.errorf(key, "a mapping may have %d keys, not %d", maxKeys, keys)
 	}
 	pairs := slices.Collect(slices.Chunk(node.Content, 2))
 	for _, pair := range pairs {

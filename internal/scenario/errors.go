@@ -18,7 +18,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	parts := []string{e.File, e.Key, e.Problem}
+	const most = 2000 // A problem may quote a value of any length.
+	parts := []string{e.File, e.Key, clipTo(e.Problem, most)}
 	if e.Line > 0 {
 		parts[0] = fmt.Sprintf("%s:%d", e.File, e.Line)
 	}
@@ -69,8 +70,9 @@ func suggest[S ~string](wrong string, valid []S) string {
 	return fmt.Sprintf("; the nearest is %q, of: %s", nearest, strings.Join(words, ", "))
 }
 
-func clip(text string) string {
-	const most = 60
+func clip(text string) string { return clipTo(text, 60) }
+
+func clipTo(text string, most int) string {
 	if len(text) > most {
 		return strings.ToValidUTF8(text[:most], "") + "…"
 	}

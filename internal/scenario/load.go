@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -18,9 +17,6 @@ import (
 
 	"github.com/oncecheck/oncecheck/nemesis"
 )
-
-// maxFileSize leaves room for the longest schedule.
-const maxFileSize = 16 << 20
 
 //go:embed bundled/*.yaml
 var bundled embed.FS
@@ -128,8 +124,8 @@ func newDecoder(file string) *decoder {
 
 // document parses a file that holds one YAML document.
 func (d *decoder) document(text []byte) (*yaml.Node, error) {
-	if len(text) > maxFileSize {
-		return nil, d.errorf("", "the file is larger than the limit of %d MiB", maxFileSize>>20)
+	if err := checkSize(text); err != nil {
+		return nil, d.errorf("", "%v", err)
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
@@ -187,15 +183,6 @@ func (d *decoder) peek(root *yaml.Node, key string) string {
 		}
 	}
 	return ""
-}
-
-func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
 }
 
 func stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }

@@ -6,7 +6,6 @@ package verify
 import (
 	"cmp"
 	_ "embed" // For the starter.
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -179,11 +178,9 @@ func Load(file string) (Spec, error) {
 	}
 	s.dirIsChosen, s.Dir = s.Dir != "", beside(s.Dir)
 	if strings.EqualFold(filepath.Ext(s.Database.Schema), ".sql") && !strings.Contains(s.Database.Schema, "\n") {
-		schema, err := os.ReadFile(beside(s.Database.Schema))
-		if err != nil {
+		if s.Database.Schema, err = scenario.ReadText(beside(s.Database.Schema)); err != nil {
 			return Spec{}, s.errorf("database.schema", "%v", err)
 		}
-		s.Database.Schema = strings.TrimPrefix(string(schema), "\ufeff")
 	}
 	return s, nil
 }
