@@ -67,21 +67,58 @@ func tryWriting(dir string) error {
 // Path returns the path of a file in the folder.
 func (f Folder) Path(file string) string { return filepath.Join(string(f), file) }
 
-// Create writes a new file in the folder. It never replaces one, and it leaves
-// none behind that it could not finish.
+// Create writes a new file in the folder. It never replaces one, and the file
+// appears whole or not at all, even if this process is killed.
 func (f Folder) Create(file string, write func(io.Writer) error) error {
-	out, err := os.OpenFile(f.Path(file), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err := checkAbsent(f.Path(file)); err != nil {
+		return err
+	}
+	return writeWhole(f.Path(file), write, func(draft, path string) error {
+		// Unlike a rename, a link fails if another run has got there first.
+		if os.Link(draft, path) == nil {
+			return nil
+		}
+		if err := checkAbsent(path); err != nil {
+			return err
+		}
+		return os.Rename(draft, path) // Shared folders and memory sticks may have no links.
+	})
+}
+
+// replace writes a file in the folder, so that a reader finds either all of the
+// old one or all of the new.
+func (f Folder) replace(file string, write func(io.Writer) error) error {
+	return writeWhole(f.Path(file), write, os.Rename)
+}
+
+func checkAbsent(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+	}
+	return nil
+}
+
+// writeWhole writes a draft beside path, and has publish put it in place.
+func writeWhole(path string, write func(io.Writer) error, publish func(draft, path string) error) (err error) {
+	draft := filepath.Join(filepath.Dir(path), ".draft-"+rand.Text())
+	defer func() {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == draft {
+			failure.Path = path // That is the one that the user knows of.
+		}
+	}()
+	out, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
+	defer os.Remove(draft)
 	buffered := bufio.NewWriter(out)
 	if err = write(buffered); err == nil {
 		err = buffered.Flush()
 	}
 	if err = errors.Join(err, out.Close()); err != nil {
-		_ = os.Remove(out.Name())
+		return err
 	}
-	return err
+	return publish(draft, path)
 }
 
 // Put is [Folder.Create] for content that is at hand.

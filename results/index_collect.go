@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Stored is the suites and runs that some folders hold.
@@ -76,6 +78,8 @@ func (c *collector) search(folder Folder) error {
 			c.note(err)
 			return nil
 		}
+	} else if has(HistoryFile) || has(ScheduleFile) {
+		c.noteUnfinished(folder, has(HistoryFile))
 	}
 	for _, entry := range entries {
 		if entry.IsDir() {
@@ -91,6 +95,14 @@ func (c *collector) note(err error) {
 	if err != nil {
 		c.Unreadable = append(c.Unreadable, fmt.Sprintf("Could not read %v. Repair or remove it.", err))
 	}
+}
+
+func (c *collector) noteUnfinished(folder Folder, hasHistory bool) {
+	advice := "Remove the folder to leave it out."
+	if hasHistory {
+		advice = "To judge what it recorded, run: checker check " + words.ShellWord(string(folder)) + " --out NEW. Then remove the old folder."
+	}
+	c.Unreadable = append(c.Unreadable, fmt.Sprintf("The run in %s has no %s: it is still going, or it ended early. %s", folder, SummaryFile, advice))
 }
 
 func (c *collector) addSuite(folder Folder) error {

@@ -25,17 +25,6 @@ const (
 	IndexFile     = "index.json"
 )
 
-// replace writes a file in the folder, so that a reader finds either all of the
-// old one or all of the new.
-func (f Folder) replace(file string, write func(io.Writer) error) error {
-	draft := file + ".draft"
-	_ = os.Remove(f.Path(draft)) // A suite that was killed may have left one.
-	if err := f.Create(draft, write); err != nil {
-		return err
-	}
-	return os.Rename(f.Path(draft), f.Path(file))
-}
-
 // SaveSuite writes a suite's record, in place of any earlier one and its journal.
 func (f Folder) SaveSuite(s Suite) error {
 	if err := f.replace(SuiteFile, func(w io.Writer) error { return WriteJSON(w, s) }); err != nil {
@@ -53,7 +42,14 @@ func (f Folder) SaveCase(c SuiteCase) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(journal).Encode(c), journal.Close())
+	end, err := journal.Seek(0, io.SeekEnd)
+	if err == nil {
+		if err = json.NewEncoder(journal).Encode(c); err != nil {
+			// Half a line, as a full disk leaves it, would spoil any that came after it.
+			_ = os.Truncate(journal.Name(), end)
+		}
+	}
+	return errors.Join(err, journal.Close())
 }
 
 // ReadSuite reads a suite's record, finished or not, wherever it has been moved to.

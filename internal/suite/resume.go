@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -52,6 +53,7 @@ func (e *execution) has(file string) bool {
 // resume refuses a suite that has ended: its old results would pass for new ones.
 func (e *execution) resume() error {
 	stored, err := e.Folder.ReadSuite()
+	reopenUnmade(&stored)
 	sameCase := func(a, b results.SuiteCase) bool { return a.Number == b.Number }
 	switch {
 	case err != nil:
@@ -68,6 +70,18 @@ func (e *execution) resume() error {
 		return err
 	}
 	return nil
+}
+
+// reopenUnmade has the runs made again that ended in an error, such as a full
+// disk. One with a verdict stands, so that a second try can hide nothing.
+func reopenUnmade(s *results.Suite) {
+	for i := range s.Cases {
+		if c := &s.Cases[i]; c.Status == results.Undecided && c.Digest == nil {
+			s.Notes = append(s.Notes, fmt.Sprintf("An earlier try at %s could not be made: %s", c.Name(), strings.Join(c.Problems, "; ")))
+			c.Status, c.Problems = results.NotRun, nil
+		}
+	}
+	s.Tally = results.TallyOf(s.Cases)
 }
 
 // folderFor returns a new folder's path, beside whatever earlier tries left.

@@ -164,6 +164,10 @@ func (e *execution) runCase(ctx context.Context, c *results.SuiteCase) {
 	began := time.Now()
 	summary, err := e.pool.Once(ctx, s, e.Where, e.folderFor(*c))
 	switch {
+	case err != nil && failedUnexpectedly(summary):
+		// It was judged, and only storing that went wrong. No second try may replace it.
+		c.Settle(summary)
+		c.Problems = append(c.Problems, secret.Hide(err.Error()))
 	case ctx.Err() != nil && (err != nil || !standsIfCutShort(summary)):
 		c.Problems = []string{"this run was cut short: " + context.Cause(ctx).Error()}
 		return
@@ -189,7 +193,11 @@ func (e *execution) runCase(ctx context.Context, c *results.SuiteCase) {
 // Only a whole run can pass, and a failure is proven however soon the run ended;
 // but one that was expected may yet have lacked some of its anomalies.
 func standsIfCutShort(s results.Summary) bool {
-	return s.Verdict == checkers.Pass || s.Verdict == checkers.Fail && s.Expected.Verdict != checkers.Fail
+	return s.Verdict == checkers.Pass || failedUnexpectedly(s)
+}
+
+func failedUnexpectedly(s results.Summary) bool {
+	return s.Verdict == checkers.Fail && s.Expected.Verdict != checkers.Fail
 }
 
 // save keeps what has become of a case, in case this process is killed.
