@@ -194,7 +194,7 @@ func TestWaitingForASession(t *testing.T) {
 }
 
 func TestASessionStaysLockedOnlyIfItsConnectionIsLost(t *testing.T) {
-	r := newRig(t, Settings{RequiresSession: true, LockDuration: "PT2S"})
+	r := newRig(t, Settings{RequiresSession: true, LockDuration: "PT5M"})
 	must(r.queue().Send(simulator.Message{Group: "x"}))
 	take := func(wantEarlier uint32) *peer {
 		p := r.dial(amqp10.Open{}, window)
@@ -211,6 +211,9 @@ func TestASessionStaysLockedOnlyIfItsConnectionIsLost(t *testing.T) {
 	closing.say(new(amqp10.Close))
 	await[*amqp10.Close](closing)
 
+	config := r.queue().Config()
+	config.Lease = 2 * time.Second
+	r.queue().Configure(config)
 	began := time.Now()
 	r.ok(take(0).Close())
 	take(1)
