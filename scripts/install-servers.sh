@@ -2,7 +2,8 @@
 # Installs the pinned third-party servers that the integration tests run, and
 # writes their launchers to .tools/bin. Put that folder on PATH to use them.
 #
-# --nightly adds RabbitMQ 3.13, which only the mirrored scenarios need.
+# --nightly adds RabbitMQ 3.13, which only the mirrored scenarios need, and Java
+# for a test of the fence.
 # --only FOLDER installs just that folder of .tools, such as postgresql.
 # ONCECHECK_TOOLS replaces the .tools folder. A second run changes nothing.
 set -euo pipefail
@@ -22,6 +23,7 @@ mirroring_rabbitmq=(rabbitmq-server=3.13.7)
 moto=(moto=5.1.22 flask flask-cors)
 postgresql=(postgresql=18.6)
 node=(nodejs=22)
+java=(openjdk=21)
 # For the examples, which run other people's consumer libraries.
 python=(celery=5.6.3 boto3)
 npm_packages=(fauxqs@2.8.0 @azure/service-bus@7.10.0 sqs-consumer@15.0.3 @aws-sdk/client-sqs@3.1193.0)
@@ -90,4 +92,6 @@ link fauxqs node/node_modules/.bin/fauxqs
 if [[ $* == --nightly ]]; then
 	ensure rabbitmq-3.13 conda_create "${mirroring_rabbitmq[@]}"
 	link rabbitmq-server-3.13 rabbitmq-3.13/bin/rabbitmq-server
+	ensure java conda_create "${java[@]}"
+	link java java/bin/java
 fi

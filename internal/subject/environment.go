@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/oncecheck/oncecheck/internal/subject/fence"
 )
 
 // markVariable is in the environment of every process of one run.
@@ -39,15 +41,15 @@ type Environment map[string]string
 
 // NewEnvironment returns a clean environment, in which a program finds no
 // credentials and reaches no other host by accident. It is no sandbox.
-func NewEnvironment(mark, home string, fence *Fence) Environment {
+func NewEnvironment(mark, home string, refuser *Fence) Environment {
 	env := Environment{
 		markVariable: mark, "HOME": home, "TMPDIR": home, "PYTHONUNBUFFERED": "1",
 		"AWS_ACCESS_KEY_ID": "oncecheck", "AWS_SECRET_ACCESS_KEY": "oncecheck", "AWS_EC2_METADATA_DISABLED": "true",
 		// Azure's and Google's SDKs have no switch, but can be sent elsewhere.
-		"AZURE_POD_IDENTITY_AUTHORITY_HOST": "http://" + fence.address, "GCE_METADATA_HOST": fence.address,
+		"AZURE_POD_IDENTITY_AUTHORITY_HOST": "http://" + refuser.address, "GCE_METADATA_HOST": refuser.address,
 		"NODE_USE_ENV_PROXY": "1",
 	}
-	proxy := "http://" + fence.address
+	proxy := "http://" + refuser.address
 	for name, value := range map[string]string{"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "ALL_PROXY": proxy, "NO_PROXY": "127.0.0.1,localhost,::1"} {
 		env[name], env[strings.ToLower(name)] = value, value
 	}
@@ -80,9 +82,13 @@ type Fence struct {
 	address string
 	server  *http.Server
 
-	mu    sync.Mutex
-	hosts []string
+	mu       sync.Mutex
+	hosts    []string
+	refusals []fence.Refusal
 }
+
+// metadataAddress is the one that SDKs would have asked, had they not been sent here.
+const metadataAddress = "169.254.169.254:80"
 
 // NewFence starts a fence on loopback.
 func NewFence() (f *Fence, err error) {
@@ -94,12 +100,16 @@ func NewFence() (f *Fence, err error) {
 func (f *Fence) refuse(w http.ResponseWriter, r *http.Request) {
 	const mostHosts, longestHost = 20, 255
 	host := r.Host[:min(len(r.Host), longestHost)]
+	refusal := fence.Refusal{Protocol: fence.HTTP, Address: strings.ToLower(host)}
 	if host == f.address {
 		host = "a cloud's metadata service"
+		refusal.Address, refusal.Host = metadataAddress, host
+	} else if _, _, err := net.SplitHostPort(host); err != nil {
+		refusal.Address += ":80"
 	}
 	f.mu.Lock()
 	if !slices.Contains(f.hosts, host) && len(f.hosts) < mostHosts {
-		f.hosts = append(f.hosts, host)
+		f.hosts, f.refusals = append(f.hosts, host), append(f.refusals, refusal)
 	}
 	f.mu.Unlock()
 	http.Error(w, "Oncecheck refused a connection to "+host+": a consumer under test may reach only loopback.", http.StatusForbidden)
@@ -111,6 +121,16 @@ func (f *Fence) Refused() []string {
 	defer f.mu.Unlock()
 	return slices.Clone(f.hosts)
 }
+
+// Refusals lists the same as addresses.
+func (f *Fence) Refusals() []fence.Refusal {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.refusals)
+}
+
+// Address is where it listens, which a [fence.Fence] has to allow.
+func (f *Fence) Address() string { return f.address }
 
 // Close stops the fence.
 func (f *Fence) Close() error { return f.server.Close() }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/internal/process"
+	"github.com/oncecheck/oncecheck/internal/subject/fence"
 )
 
 // Program is a command and the world that it runs in.
@@ -15,6 +16,8 @@ type Program struct {
 	Argv []string
 	Env  []string
 	Dir  string
+	// Fence, if set, holds the program and all that it starts.
+	Fence *fence.Fence
 }
 
 // start starts the program. Call finish when it has ended, to have all its output.
@@ -33,7 +36,11 @@ func (p Program) start(stdout, stderr *Output, keepDaemons bool) (_ *process.Tre
 		finish = func() { finishOutput(); finishErrors() }
 	}
 	command := process.Command{Argv: p.Argv, Env: p.Env, Dir: p.Dir, Output: output, Errors: errors}
-	tree, err := process.StartTree(command, process.TreeOptions{KeepDaemons: keepDaemons})
+	start := process.StartTree
+	if p.Fence != nil {
+		start = p.Fence.Start
+	}
+	tree, err := start(command, process.TreeOptions{KeepDaemons: keepDaemons})
 	if err != nil {
 		finish()
 		return nil, nil, err
