@@ -19,7 +19,7 @@ that is missing, and write an index: a grid of brokers and guarantees, trends ov
 the nights, and every run. It reads only summaries, and changes nothing it reads.
 
 Exit status: 0 if every expectation of that night's suites held, 1 after a surprise,
-3 if a shard or a verdict of theirs is missing, or any record cannot be read.`,
+3 if a shard or a verdict of theirs is missing, or any run has no summary that can be read.`,
 		Example: "  checker report results/runs\n  checker report shard-1 shard-2 shard-3 shard-4 --out merged",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
