@@ -186,13 +186,14 @@ func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest,
 		}
 	}
 	var host *container.HostConfig
-	request.HostConfigModifier = func(config *container.HostConfig) { host = config }
+	request.HostConfigModifier = func(config *container.HostConfig) {
+		if host = config; spec.hostNetwork {
+			host.NetworkMode = from.ownNetwork()
+		}
+	}
 	request.LifecycleHooks = []testcontainers.ContainerLifecycleHooks{{
 		PreCreates: []testcontainers.ContainerRequestHook{func(context.Context, testcontainers.ContainerRequest) error {
 			host.PortBindings = bindings
-			if spec.hostNetwork {
-				host.NetworkMode = from.ownNetwork()
-			}
 			return nil
 		}},
 	}}

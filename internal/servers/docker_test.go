@@ -158,6 +158,7 @@ func TestDockerFromADevContainer(t *testing.T) {
 			t.Errorf("published on the host: %v", published)
 		}
 		exercise(t, "sqs", plan, server)
+		servers.ExpectSharedLoopback(t)
 		return
 	}
 	self, err := os.Executable()

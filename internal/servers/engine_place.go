@@ -75,7 +75,7 @@ func (e engine) locate(ctx context.Context, s surroundings) (place, error) {
 	beside := e.about.Name == s.hostname || slices.ContainsFunc(networks.Items, s.isGatewayOf)
 	// A rootless engine shows nothing of itself, but publishes where its socket is.
 	if s.inContainer && !beside && !rootless(e.about) {
-		return place{}, errors.New("the checker runs in a container that the Docker engine did not start, so the engine's ports are out of its reach; " +
+		return place{}, errors.New("the checker runs in a container that is on none of the Docker engine's networks, so the servers would be out of its reach; " +
 			"give this container the host's network, or run an engine inside it")
 	}
 	return place{onHostNetwork: beside && sharesLoopback(s.goos, e.about)}, nil

@@ -65,7 +65,7 @@ func TestTheCheckerFindsItsPlace(t *testing.T) {
 		{name: "in a dev container", s: at(true, "172.18.0.2", "01"), want: place{container: "dev", network: "job"}},
 		{name: "with the engine in its container", s: at(true, "172.17.0.1", "09"), want: place{onHostNetwork: true}},
 		{name: "with a rootless engine", s: at(true, "10.0.0.5", "09"), about: system.Info{SecurityOptions: []string{"name=rootless"}}},
-		{name: "at the same address of another engine", s: at(true, "172.18.0.2", "09"), refusal: "did not start"},
+		{name: "at the same address of another engine", s: at(true, "172.18.0.2", "09"), refusal: "out of its reach"},
 		{name: "kept from other containers", s: at(true, "172.19.0.2", "01"), refusal: "no bridge network"},
 	} {
 		got, err := engine{Client: docker, about: c.about}.locate(t.Context(), c.s)

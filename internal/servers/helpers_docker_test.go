@@ -90,3 +90,20 @@ func PublishedPorts(t *testing.T) (ports []uint16) {
 	}
 	return ports
 }
+
+// ExpectSharedLoopback starts the SQS stand-in as a cluster's node is started. It
+// listens on every interface, so this is only for a test inside a container.
+func ExpectSharedLoopback(t *testing.T) {
+	o := inDocker("shared", os.Getenv("ONCECHECK_TEST_IMAGE_SQS"), func(ctx context.Context, l *launch, image string) (identity, error) {
+		return identity{}, l.startContainers(ctx, containerSpec{
+			name: firstNode, image: image, hostNetwork: true, endpoint: localEndpoint("http", netip.AddrPortFrom(loopback, 4566)),
+		})
+	})
+	server, err := Plan{Runtime: Docker, Name: o.name, broker: sqsBroker(), offer: o}.Start(t.Context(), t.TempDir())
+	if err == nil {
+		err = server.Stop()
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
