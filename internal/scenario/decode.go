@@ -172,6 +172,9 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, key string) error
 		}
 		path := strings.TrimPrefix(key+"."+clip(name), ".")
 		d.lines[path] = pair[0].Line
+		if strings.Contains(name, noBreakSpace) {
+			return d.errorf(path, noBreakSpaceProblem)
+		}
 		if first, twice := seen[name]; twice {
 			return d.errorf(path, "already set on line %d", first)
 		}

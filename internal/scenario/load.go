@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -142,7 +143,8 @@ func (d *decoder) document(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, d.checkVersion(root)
 		case errors.As(err, &syntax):
-			return nil, &Error{File: d.file, Line: syntax.Mark.Line, Problem: "not valid YAML: " + syntax.Message + quoteLine(text, syntax.Mark.Line)}
+			line, problem := explainSyntax(text, syntax)
+			return nil, &Error{File: d.file, Line: line, Problem: "not valid YAML: " + problem + quoteLine(text, line)}
 		case err != nil:
 			return nil, d.errorf("", "%v", err)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
@@ -160,6 +162,29 @@ func (d *decoder) checkVersion(root *yaml.Node) error {
 		return d.errorf("version", "this is scenario format %d, but this release reads up to %d: upgrade Oncecheck", version, Version)
 	}
 	return nil
+}
+
+// noBreakSpace comes with text that is pasted from a web page. To YAML it is a letter.
+const (
+	noBreakSpace        = "\u00a0"
+	noBreakSpaceProblem = "a no-break space stands where a plain one must"
+)
+
+// explainSyntax looks first for causes that cannot be seen in an editor, which
+// the parser reports on a later line or on none.
+func explainSyntax(text []byte, syntax *yaml.LoadError) (line int, problem string) {
+	for content := range bytes.Lines(text) {
+		if line++; syntax.Mark.Line > 0 && line > syntax.Mark.Line {
+			break
+		}
+		if !utf8.Valid(content) {
+			return line, "save the file as UTF-8; another encoding shows"
+		}
+		if bytes.Contains(content, []byte(":"+noBreakSpace)) || bytes.HasPrefix(bytes.TrimLeft(content, " -"), []byte(noBreakSpace)) {
+			return line, noBreakSpaceProblem
+		}
+	}
+	return syntax.Mark.Line, syntax.Message
 }
 
 // quoteLine shows a line with its tabs and other invisible characters spelt out.

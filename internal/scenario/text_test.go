@@ -54,6 +54,19 @@ wait: " 2s "`), &got)
 	}
 }
 
+func TestInvisibleMistakesAreNamedWithTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"wait:\u00a01s\nenv: {}":          `test.yaml:1: not valid YAML: a no-break space stands where a plain one must, in "wait:\u00a01s"`,
+		"wait: 1s\nenv: {A:\u00a0b}":      "test.yaml:2: env.A:\u00a0b: a no-break space",
+		"env:\n\u00a0\u00a0A: b":          "test.yaml:2: \u00a0\u00a0A: a no-break space",
+		"wait: 1s\n\nenv: {A: Z\xfcrich}": "test.yaml:3: not valid YAML: save the file as UTF-8",
+	} {
+		if _, err := ReadInto(fileOf(t, text), new(freeText)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
 func TestStoredTextReadsBackTheSame(t *testing.T) {
 	file := fileOf(t, "")
 	rapid.Check(t, func(t *rapid.T) {
