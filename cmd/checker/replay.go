@@ -24,7 +24,7 @@ func replayCommand(out *console) *cobra.Command {
 		options   verify.Options
 	)
 	cmd := &cobra.Command{
-		Use:   "replay RUN",
+		Use:   "replay RUN [-- COMMAND...]",
 		Short: "Run a stored run's workload and fault schedule again",
 		Long: `Run a stored run's workload and fault schedule again, in the same runtime, into a
 new folder, and say whether it reproduced the stored verdict and the causes of
@@ -32,19 +32,31 @@ its failure. The broker's own timing differs each time, so it may not.
 
 With --times, it counts the replays that do, and exits as a suite does.
 
-A run of checker verify starts its stored command again; --case picks cases.`,
+A run of checker verify starts its stored command again; --case picks cases.
+Values that may be secret were not stored. They are read from your own file, and
+a command that had some and came after -- has to be given there again.`,
 		Example: "  checker replay results/runs/RUN\n  checker replay results/runs/RUN --times 10\n  checker replay results/runs/RUN --case kill@before-ack",
-		Args:    cobra.ExactArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			runs, _ := splitAtDash(cmd, args)
+			if len(runs) == 0 { // A folder whose name begins with a dash.
+				runs = args
+			}
+			return cobra.ExactArgs(1)(cmd, runs)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			command := args[1:]
 			if source, isSweep := openSweep(args[0]); isSweep {
 				if times != 1 {
 					return usagef("--times is for scenarios; a consumer's test is replayed once")
 				}
 				options.Where = where
-				return replayVerification(cmd.Context(), out, results.Folder(args[0]), source.Header(), guarantee, options, dir)
+				return replayVerification(cmd.Context(), out, results.Folder(args[0]), command, source.Header(), guarantee, options, dir)
 			}
 			if len(options.Cases) > 0 || options.ExistingDatabase != "" || options.FailFast {
 				return usagef("--case, --fail-fast and --existing-database are for the runs of checker verify, and %s is none", args[0])
+			}
+			if len(command) > 0 {
+				return usagef("a command after -- is for the runs of checker verify, and %s is none", args[0])
 			}
 			s, err := recall(args[0], &where)
 			if err != nil {

@@ -183,8 +183,8 @@ func checkVerification(out *console, v results.Verification, dir string) (err er
 	return showVerification(out, v)
 }
 
-func replayVerification(ctx context.Context, out *console, run results.Folder, stored history.Header, guarantee history.Guarantee, options verify.Options, dir string) error {
-	spec, err := verify.Recall(run)
+func replayVerification(ctx context.Context, out *console, run results.Folder, command []string, stored history.Header, guarantee history.Guarantee, options verify.Options, dir string) error {
+	spec, err := verify.Recall(run, command...)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type Spec struct {
 
 	// SecretsFrom, in a stored spec, is the file that has what is hidden in it.
 	SecretsFrom string `yaml:"secrets_from,omitempty"`
+	// CommandGiven, in a stored spec, says that the command is not that file's.
+	CommandGiven bool `yaml:"command_given,omitempty"`
 
 	file        string
 	source      scenario.Source
@@ -188,7 +190,7 @@ func Load(file string) (Spec, error) {
 // UseCommand takes the consumer from a command line, whose paths are relative to
 // the working directory.
 func (s *Spec) UseCommand(command []string) {
-	if s.Command = command; !s.dirIsChosen {
+	if s.Command, s.CommandGiven = command, true; !s.dirIsChosen {
 		s.Dir = ""
 	}
 }

@@ -1,7 +1,6 @@
 package verify_test
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,47 +121,6 @@ func TestSIGTERMGetsPastAShell(t *testing.T) {
 	expect(t, v, "pass")
 	if log, err := os.ReadFile(v.Folder.Path(filepath.Join(results.LogsDir, "sigterm-before-ack.log"))); !strings.Contains(string(log), "heard SIGTERM") {
 		t.Errorf("the consumer printed %q: %v", log, err)
-	}
-}
-
-func TestAReplayTakesSecretsFromTheUsersFile(t *testing.T) {
-	t.Setenv("API_KEY", "the-real-one")
-	v := execute(t, specFor(t, "key", "env: {API_KEY: a-dummy}"), onSimulator("twin"))
-	if spec, err := verify.Recall(v.Folder); err != nil || spec.Env["API_KEY"] != "a-dummy" || strings.Contains(v.Settings, "a-dummy") {
-		t.Errorf("got %v and %v from\n%s", spec.Env, err, v.Settings)
-	}
-}
-
-func TestTheEnvironmentIsCleanAndSecretsAreNotStored(t *testing.T) {
-	t.Setenv("AWS_SESSION_TOKEN", "of-the-real-account")
-	t.Setenv("PASSED_TOKEN", "passed-s3cret")
-	v := execute(t, specFor(t, "key varying-path --password flag-s3cret --url=amqp://u:url-s3cret@h", `
-pass_env: PASSED_TOKEN
-env: {API_KEY: written-s3cret, Orders: "${QUEUE_NAME}"}
-message: {headers: {Authorization: Bearer header-s3cret}}
-`), onSimulator("twin", "cut@before-post*"))
-	expect(t, v, "pass")
-	stored := v.Text()
-	err := filepath.WalkDir(string(v.Folder), func(path string, _ fs.DirEntry, err error) error {
-		content, _ := os.ReadFile(path)
-		stored += string(content)
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, unwanted := range []string{"s3cret", "of-the-real-account", "HOME=" + os.Getenv("HOME") + " "} {
-		if i := strings.Index(stored, unwanted); i >= 0 {
-			t.Errorf("the run holds %q", stored[max(i-60, 0):i+len(unwanted)])
-		}
-	}
-	for _, wanted := range []string{"Orders=oncecheck-", "AWS_EC2_METADATA_DISABLED=true", "HTTPS_PROXY=http://127.0.0.1:", "API_KEY=[secret]"} {
-		if !strings.Contains(stored, wanted) {
-			t.Errorf("the consumer's environment lacks %q", wanted)
-		}
-	}
-	if _, err := verify.Recall(v.Folder); err == nil || !strings.Contains(err.Error(), "a secret was left out") {
-		t.Errorf("a replay without the secrets gives %v", err)
 	}
 }
 

@@ -75,6 +75,7 @@ func inDocker(t *testing.T, languages string) {
 		t.Fatal("run this through scripts/with-docker.sh")
 	}
 	args := []string{"run", "--rm", "--network", "none", "--tmpfs", "/tmp:exec,mode=1777", "--entrypoint", "/test", "--volume", self + ":/test:ro"}
+	args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=0") // Some mocks listen on ::1.
 	folders, _ := filepath.Glob("/etc/java*")
 	path := "/usr/bin:/bin"
 	for _, interpreter := range []string{"node", "python3", "java"} {
