@@ -13,30 +13,23 @@ import (
 	"errors"
 	"net/url"
 	"time"
-
-	"github.com/oncecheck/oncecheck/history"
 )
 
-// Adapter connects to one kind of broker.
+// Adapter knows the queues of one kind of broker.
 type Adapter interface {
-	// Resolve fills in the queue's defaults and returns what the broker's
-	// documents say of it. A setting that the broker lacks, or that is out of
-	// its range, is a [*SettingError].
-	Resolve(q Queue) (Queue, history.Contract, error)
-
-	Admin(ctx context.Context, at Endpoint, q Queue) (Admin, error)
-	Producer(ctx context.Context, at Endpoint, q Queue) (Producer, error)
-	Consumer(ctx context.Context, at Endpoint, q Queue, from Source) (Consumer, error)
+	// Keys lists the settings that it takes.
+	Keys() Keys
+	// Resolve fills in the defaults of a queue. A setting that the broker lacks,
+	// or that is out of its range, is a [*SettingError].
+	Resolve(name string, settings Settings) (Queue, error)
 }
 
-// Source selects which queue a consumer reads.
-type Source int
-
-// Sources.
-const (
-	MainQueue Source = iota
-	DeadLetterQueue
-)
+// Declared is an [Adapter] of a broker whose consumers declare their queues, and
+// are refused if a queue exists with other settings.
+type Declared interface {
+	// DeclaredType is the [Queue.Type] that a plain declaration asks for.
+	DeclaredType() string
+}
 
 // Endpoint says how to reach a server.
 type Endpoint struct {
@@ -64,11 +57,11 @@ func (e Endpoint) Through(proxy string) Endpoint {
 	return e
 }
 
-// Introducer is an [Adapter] that can tell a foreign program how to reach a queue.
+// Introducer is a [Connector] that can tell a foreign program how to reach its queue.
 type Introducer interface {
 	// Introduce leads the program to a queue that exists, by way of at.Dial. It
 	// refuses an endpoint that has TLS, with [ErrEncrypted].
-	Introduce(ctx context.Context, at Endpoint, q Queue) (Introduction, error)
+	Introduce(ctx context.Context, at Endpoint) (Introduction, error)
 }
 
 // ErrEncrypted says that an [Introducer] was given an endpoint that has TLS.
@@ -82,7 +75,7 @@ type Introduction struct {
 	QueueVariable, Queue string
 }
 
-// Admin manages the one queue of a run, and its dead-letter queue.
+// Admin manages a queue, its subscriptions and their dead-letter queues.
 type Admin interface {
 	// Create makes the queues. It refuses, with [ErrQueueExists], to adopt one.
 	Create(ctx context.Context) error
@@ -91,6 +84,20 @@ type Admin interface {
 	// Delete removes the queues.
 	Delete(ctx context.Context) error
 	Close() error
+}
+
+// Peeker is an [Admin] that can count by looking at the messages, which does not
+// lag but may get in the way of consumers.
+type Peeker interface {
+	Peek(ctx context.Context) (Backlog, error)
+}
+
+// Peek counts what is left by a peek if the broker has one, and else by its figures.
+func Peek(ctx context.Context, admin Admin) (Backlog, error) {
+	if peeker, ok := admin.(Peeker); ok {
+		return peeker.Peek(ctx)
+	}
+	return admin.Backlog(ctx)
 }
 
 // Backlog is a broker's own evidence of what is left.
@@ -120,7 +127,7 @@ type Message struct {
 	Headers map[string]string
 	// ContentType and ContentEncoding are ignored where the broker has none.
 	ContentType, ContentEncoding string
-	// RoutingKey is RabbitMQ's, where it defaults to [Queue.Binding], or the
+	// RoutingKey is RabbitMQ's, where it defaults to the queue's binding, or the
 	// subject on Service Bus.
 	RoutingKey string
 }
@@ -150,6 +157,10 @@ type Delivery struct {
 	Receipt any
 }
 
+// Poll is how long our own receives wait for a message, and LongestPoll what a
+// broker may round that up to.
+const Poll, LongestPoll = 250 * time.Millisecond, time.Second
+
 // Consumer is one receiving connection. It is not safe for concurrent use.
 // Calls that take deliveries return one result for each, and do not modify
 // the slice.
@@ -168,7 +179,7 @@ type Consumer interface {
 
 // Extender is a [Consumer] of a queue with timed leases.
 type Extender interface {
-	// Extend makes each lease last one more [Queue.Lease] from now.
+	// Extend makes each lease last one more [history.Contract.Lease] from now.
 	Extend(ctx context.Context, batch []Delivery) []error
 }
 

@@ -1,60 +1,92 @@
 package adapters
 
 import (
-	"fmt"
+	"context"
 	"time"
+
+	"github.com/oncecheck/oncecheck/history"
 )
 
-// Queue holds the settings of a queue and of its clients. A zero field asks
-// for the adapter's default. The comments give each field's key in a scenario.
+// Queue is what every broker's queues have in common, once an [Adapter] has
+// accepted their settings.
 type Queue struct {
+	// Connector holds the broker's own settings.
+	Connector
+
 	// Name is any that the broker allows. Adapters add what their broker needs,
 	// such as ".fifo".
 	Name string
-
-	Type          string        // queue.type: the broker's own word, such as fifo, quorum or sessions
-	Lease         time.Duration // queue.lease: visibility timeout or lock duration
-	Deduplicate   bool          // queue.deduplicate: discard resends by [Message.ID]
-	DeadLetters   bool          // queue.dead_letters: keep what the broker gives up on
-	MaxDeliveries int           // queue.max_deliveries: deliveries before it gives up
-	MaxLength     int           // queue.max_length
-	Overflow      string        // queue.overflow: drop-head or reject-publish
-	Expiry        time.Duration // queue.expiry: a message's time to live
-
-	Exchange     string // queue.exchange: made with the queue, and published to
-	ExchangeType string // queue.exchange_type: direct by default
-	Binding      string // queue.binding: the key that binds the two; the queue's name by default
-
-	NoConfirms bool // producers.confirms, negated
-	Transient  bool // producers.persistent, negated
-	AutoAck    bool // consumers.ack is auto
-	Prefetch   int  // consumers.prefetch
-
-	// The rest is set by [Adapter.Resolve].
+	// Type is the broker's own word, such as fifo, quorum or sessions.
+	Type string
+	// Lease is the visibility timeout or lock duration, even if clients do without.
+	Lease time.Duration
+	// Contract is what the broker's documents say of a queue with these settings.
+	Contract history.Contract
 
 	// Grouped says that every message needs a [Message.Group].
 	Grouped bool
 	// CanReject says that the queue's consumers are [Rejecter]s.
 	CanReject bool
-	// MaxBatch is the most messages in one call of any kind.
-	MaxBatch int
-	// MaxBatchBytes is the most body bytes in one send.
-	MaxBatchBytes int
+	// Transactional says that a receive can be part of a two-phase commit.
+	Transactional bool
+	// MaxBatch is the most messages in one call of any kind, and MaxBatchBytes the
+	// most body bytes in one send.
+	MaxBatch, MaxBatchBytes int
+	// FixedName says that the settings name something on the server, such as an
+	// exchange, so that two such queues cannot be there at once.
+	FixedName bool
+
+	// Subscriptions, if there are any, each get a copy of every message. They are
+	// made and removed with this queue, which has no consumers of its own.
+	Subscriptions []Queue
+	// Subscription is the user's name for a queue that is one of those.
+	Subscription string
 }
 
-// Routed says that the settings speak of an exchange.
-func (q Queue) Routed() bool { return q.Exchange != "" || q.ExchangeType != "" || q.Binding != "" }
-
-// SettingError says that a broker cannot do what a scenario asks.
-type SettingError struct {
-	// Key is the setting's path in a scenario, such as "queue.lease".
-	Key     string
-	Problem string
+// Connector opens connections to one queue.
+type Connector interface {
+	Admin(ctx context.Context, at Endpoint) (Admin, error)
+	Producer(ctx context.Context, at Endpoint) (Producer, error)
+	Consumer(ctx context.Context, at Endpoint, from Source) (Consumer, error)
 }
 
-func (e *SettingError) Error() string { return e.Key + ": " + e.Problem }
+// Destinations returns the queues to which a message that is sent to q is owed.
+func (q Queue) Destinations() []Queue {
+	if len(q.Subscriptions) > 0 {
+		return q.Subscriptions
+	}
+	return []Queue{q}
+}
 
-// BadSetting returns a [*SettingError] for the setting at key.
-func BadSetting(key, format string, args ...any) error {
-	return &SettingError{Key: key, Problem: fmt.Sprintf(format, args...)}
+// Confirmer is a [Connector] whose clients can be set to do without
+// confirmations or acknowledgements.
+type Confirmer interface {
+	// Confirming returns the same queue, with clients that use both.
+	Confirming() Connector
+}
+
+// Confirming returns the queue for clients that must confirm all that they do.
+func (q Queue) Confirming() Queue {
+	if confirmer, ok := q.Connector.(Confirmer); ok {
+		q.Connector = confirmer.Confirming()
+	}
+	return q
+}
+
+// Source selects which queue a consumer reads.
+type Source int
+
+// Sources.
+const (
+	MainQueue Source = iota
+	DeadLetterQueue
+)
+
+// Sources lists the parts of a queue, with the dead-letter queue first because
+// the main queue refers to it.
+func Sources(deadLetters bool) []Source {
+	if deadLetters {
+		return []Source{DeadLetterQueue, MainQueue}
+	}
+	return []Source{MainQueue}
 }

@@ -3,7 +3,7 @@ package adapters
 import "context"
 
 // Stopper is a [Consumer] to which the broker pushes messages ahead of Receive.
-// Call Stop before closing a healthy one: under [Queue.AutoAck], what it has
+// Call Stop before closing a healthy one: under [AutoAck], what it has
 // been sent exists nowhere else.
 type Stopper interface {
 	// Stop cancels the subscription and hands over all that the broker has

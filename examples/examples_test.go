@@ -13,7 +13,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/internal/verify"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -53,7 +53,7 @@ func newBench(t *testing.T) bench {
 	if output, err := exec.Command("go", "build", "-o", b.consumers, "./consumers").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	b.rabbitMQ = serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}).Nodes()[0].Endpoint().URL.String()
+	b.rabbitMQ = servicestest.Start(t, servers.Spec{Service: "rabbitmq", Runtime: servers.Native}).Nodes()[0].Endpoint().URL.String()
 	return b
 }
 

@@ -94,49 +94,11 @@ func (n *Nemesis) Run(ctx context.Context, schedule Schedule, duration time.Dura
 }
 
 // begin injects a fault, at once or at the instant that it is aimed at.
-func (n *Nemesis) begin(ctx context.Context, fault Fault) (err error) {
-	if fault.On == "" {
-		return n.inject(ctx, fault)
+func (n *Nemesis) begin(ctx context.Context, fault Fault) error {
+	if fault.Aimed() {
+		return n.injectAimed(ctx, fault)
 	}
-	watched := fault.Target
-	if fault.Kind.targetsNodes() {
-		watched = n.Cast.Clients()
-		// Asking who leads takes too long to do at the instant.
-		if fault, err = n.findLeader(ctx, fault); err != nil {
-			return err
-		}
-	}
-	var waiting time.Time
-	var injectErr error
-	t := newTrap(fault, watched, func(client string) {
-		if len(n.active) > 0 {
-			n.now += time.Since(waiting)
-		}
-		if !fault.Kind.targetsNodes() {
-			fault.Target = []string{client}
-		}
-		injectErr = n.inject(ctx, fault)
-	})
-	for wait := t.patience(); wait > 0 && ctx.Err() == nil && err == nil; wait = t.patience() {
-		// Other faults are healed on time, not least because one may be in the way.
-		if len(n.active) > 0 {
-			wait = max(min(wait, n.active[0].until-n.now), 0)
-		}
-		if waiting = time.Now(); n.Network.await(ctx, t, wait) {
-			return injectErr
-		}
-		if len(n.active) > 0 {
-			if n.now += wait; n.now >= n.active[0].until {
-				err = n.healFirst(ctx)
-			}
-		}
-	}
-	missed := n.describe(fault)
-	missed.Detail += fmt.Sprintf(", which did not come within %v", aimPatience)
-	n.Recorder.Record(
-		history.Event{Op: history.Inject, Phase: history.Start, Fault: &missed},
-		history.Event{Op: history.Inject, Phase: history.OK, Fault: &missed})
-	return err
+	return n.inject(ctx, fault)
 }
 
 func (n *Nemesis) inject(ctx context.Context, fault Fault) error {

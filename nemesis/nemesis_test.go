@@ -87,7 +87,7 @@ func runAimed(t *testing.T, fault Fault) (client, broker net.Conn, finish func()
 	fault.At, fault.Target = at(0), []string{"c1", "c2"}
 	done := make(chan error, 1)
 	go func() { done <- n.Run(t.Context(), Schedule{fault}, 0) }()
-	for !b.Aiming() {
+	for !b.Waiting() {
 		time.Sleep(time.Millisecond)
 	}
 	return client, broker, func() *journal {
@@ -141,7 +141,7 @@ func TestOtherFaultsAreHealedWhileAnAimedOneWaits(t *testing.T) {
 		}
 	}()
 	go func() {
-		for !b.Aiming() {
+		for !b.Waiting() {
 			time.Sleep(time.Millisecond)
 		}
 		_, _ = client.Write([]byte("poll\n"))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
@@ -21,8 +20,7 @@ type Network struct {
 	seed   uint64
 	// dialTimeout bounds each connection to an upstream server.
 	dialTimeout time.Duration
-	// trap is the aimed fault that is waiting for its instant, if any.
-	trap atomic.Pointer[trap]
+	holds       holds
 
 	mu    sync.Mutex
 	links map[string]*link
@@ -36,6 +34,7 @@ func NewNetwork(seed uint64) *Network {
 		seed:        seed,
 		dialTimeout: 10 * time.Second,
 		links:       map[string]*link{},
+		holds:       holds{held: map[*Crossing]struct{}{}},
 	}
 }
 
@@ -84,10 +83,13 @@ func (n *Network) RouteNodes(from, to, upstream string) (string, error) {
 func nodeLink(from, to string) string { return from + "→" + to }
 
 // Close stops the named proxies and closes both sides of their connections.
-// Without names it stops them all.
+// Without names it stops them all, and ends every hold.
 func (n *Network) Close(names ...string) {
 	for _, l := range n.named(names) {
 		l.close()
+	}
+	if len(names) == 0 {
+		n.holds.releaseAll()
 	}
 }
 

@@ -28,12 +28,14 @@ type pipe struct {
 	way  wire.Way
 	wake chan struct{}
 
-	// unread holds units that have yet to be shown to an aimed fault.
+	// unread holds units that have yet to be shown to a tap or a hold.
 	unread []wire.Unit
-	// tapping says that the link's tap holds the first of them.
-	tapping bool
-	queue   []parcel
-	queued  int
+	// showing says that one of those has the first of them.
+	showing bool
+	// forgeries counts the answers among them whose crossing has yet to go on.
+	forgeries int
+	queue     []parcel
+	queued    int
 	// nextSlice is when a bandwidth limit lets the next bytes go.
 	nextSlice time.Time
 	// ended says that the sender has closed; that is passed on after the queue.
@@ -163,22 +165,16 @@ func (p *pipe) receive(chunk *stream.StreamChunk) {
 	}
 }
 
-// admitUnits admits the unread units. It stops short of one that an aimed fault
-// waits for until the bytes ahead of it have left, so that the fault spares them.
+// admitUnits admits the unread units. It stops short of one that must be shown
+// until the bytes ahead of it have left, so that a fault at that unit spares them.
 func (p *pipe) admitUnits() {
-	for ; len(p.unread) > 0; p.unread = p.unread[1:] {
+	for ; len(p.unread) > 0 && !p.showing && p.forgeries == 0; p.unread = p.unread[1:] {
 		unit := p.unread[0]
-		if p.conn.link.tap != nil && unit.Point != "" {
-			p.showToTap(unit)
+		if p.mustShow(unit) {
+			if len(p.queue) == 0 || p.under(Partition) != nil {
+				p.show(unit)
+			}
 			return
-		}
-		if t := p.trapFor(unit); t != nil {
-			if len(p.queue) > 0 && p.under(Partition) == nil {
-				return
-			}
-			if p.spring(t, unit) {
-				continue
-			}
 		}
 		p.admit(unit.Bytes)
 	}

@@ -6,62 +6,56 @@ import (
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
-// Tap is shown each unit of a link's traffic that has a point. The unit, and all
-// that is behind it on its way of the connection, waits until the tap returns.
-// Calls for different ways and connections overlap.
+// Tap is shown each unit of a link's traffic that has a point, and calls
+// [Network.Pass] for those that holds should see. The unit, and all that is behind
+// it on its way of the connection, waits until the tap returns. Calls for
+// different ways and connections overlap.
 type Tap func(*Crossing)
 
-// Crossing is a unit that a [Tap] holds.
-type Crossing struct {
-	wire.Unit
-	pipe     *pipe
-	replaced bool
+// mustShow says whether a tap or a hold wants to see a unit.
+func (p *pipe) mustShow(unit wire.Unit) bool {
+	l := p.conn.link
+	return unit.Point != "" && !p.closed && p.mutedBy == nil && (l.tap != nil || l.network.holds.watch(l.name, unit.Point))
 }
 
-// Connection identifies the connection that carries the unit.
-func (c *Crossing) Connection() any { return c.pipe.conn }
-
-// Cut closes the connection, so that the unit never arrives.
-func (c *Crossing) Cut() {
-	l := c.pipe.conn.link
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	c.pipe.conn.close()
-}
-
-// Tamper answers in the server's place, and reports whether the unit allows it.
-func (c *Crossing) Tamper(how wire.Tampering) bool {
-	l := c.pipe.conn.link
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	forged, ok := c.pipe.conn.session.Tamper(c.Unit, how)
-	if ok {
-		c.replaced = true
-		c.pipe.admitForged(forged)
+// show hands the first unread unit to the tap, or else to the holds. That has its
+// own goroutine, so that a held pipe can be closed.
+func (p *pipe) show(unit wire.Unit) {
+	l, back := p.conn.link, p.conn.pipes[p.way.Opposite()]
+	p.showing = true
+	onward, forged := unit.Bytes, false
+	crossing := &Crossing{Unit: unit, Link: l.name}
+	crossing.Cut = func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		p.conn.close()
 	}
-	return ok
-}
-
-// showToTap hands the first unread unit to the tap, once the bytes ahead of it
-// have left. The tap has its own goroutine, so that a held pipe can be closed.
-func (p *pipe) showToTap(unit wire.Unit) {
-	if p.tapping || len(p.queue) > 0 || p.closed {
-		return
+	crossing.Tamper = func(how wire.Tampering) bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		out, ok := p.conn.session.Tamper(unit, how)
+		if ok {
+			// The answer takes its place now, since the session rewrites what follows it.
+			onward, forged = out[p.way], true
+			back.unread, back.forgeries = append(back.unread, wire.Unit{Bytes: out[back.way]}), back.forgeries+1
+		}
+		return ok
 	}
-	p.tapping = true
-	l, muted := p.conn.link, p.mutedBy != nil
 	go func() {
-		crossing := &Crossing{Unit: unit, pipe: p}
-		if !muted {
+		if l.tap != nil {
 			l.tap(crossing)
+		} else {
+			l.network.Pass(crossing)
 		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if !crossing.replaced {
-			p.admit(unit.Bytes)
-		}
-		p.tapping, p.unread = false, p.unread[1:]
+		p.admit(onward)
+		p.showing, p.unread = false, p.unread[1:]
 		p.wakeUp()
+		if forged {
+			back.forgeries--
+			back.wakeUp()
+		}
 	}()
 }
 

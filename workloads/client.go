@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
 const (
@@ -33,7 +34,9 @@ var errFinished = errors.New("finished")
 // operations are recorded, and one connection at a time.
 type client struct {
 	*Workload
-	name     string
+	name string
+	// queue is the one that it sends to or reads.
+	queue    adapters.Queue
 	endpoint adapters.Endpoint
 	timeout  time.Duration
 	rng      *rand.Rand
@@ -50,10 +53,10 @@ type worker interface {
 	step(life context.Context) error
 }
 
-func (w *Workload) newClient(name string, at adapters.Endpoint, timeout time.Duration) *client {
+func (w *Workload) newClient(name string, queue adapters.Queue, at adapters.Endpoint, timeout time.Duration) *client {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
-	return &client{Workload: w, name: name, endpoint: at, timeout: timeout, rng: rand.New(rand.NewPCG(w.Seed, hash.Sum64()))}
+	return &client{Workload: w, name: name, queue: queue, endpoint: at, timeout: timeout, rng: rand.New(rand.NewPCG(w.Seed, hash.Sum64()))}
 }
 
 // live keeps the worker connected and working until the workload stops.
@@ -74,7 +77,7 @@ func (c *client) live(ctx context.Context, job worker, tried func()) {
 		if errors.Is(err, errFinished) {
 			return
 		}
-		_ = sleep(ctx, backoff)
+		_ = wait.Sleep(ctx, backoff)
 	}
 }
 
@@ -163,14 +166,4 @@ func (c *client) stopped() bool {
 	default:
 		return false
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -9,13 +9,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
-)
-
-const (
-	// poll is how long a receive waits for a message.
-	poll = 250 * time.Millisecond
-	// longestPoll is what a broker may round that up to.
-	longestPoll = time.Second
+	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
 // consumer competes for messages and handles them as its settings say.
@@ -34,7 +28,7 @@ type held struct {
 }
 
 func (c *consumer) open(ctx context.Context) (_ io.Closer, err error) {
-	c.conn, err = c.openIntake(ctx, c.Queue, adapters.MainQueue)
+	c.conn, err = c.openIntake(ctx, adapters.MainQueue)
 	return c.conn, err
 }
 
@@ -43,8 +37,8 @@ func (c *consumer) step(life context.Context) error {
 		return c.finish(life)
 	}
 	c.leased = time.Now()
-	batch, err := c.receive(life, adapters.MainQueue, longestPoll+c.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
-		return c.conn.Receive(ctx, c.Consumers.Batch, poll)
+	batch, err := c.receive(life, adapters.MainQueue, adapters.LongestPoll+c.timeout, func(ctx context.Context) ([]adapters.Delivery, error) {
+		return c.conn.Receive(ctx, c.Consumers.Batch, adapters.Poll)
 	})
 	return cmp.Or(c.handle(life, batch, c.Consumers.Processing), err)
 }
@@ -100,11 +94,11 @@ func (c *consumer) handle(life context.Context, batch []held, each time.Duration
 // extend leases, it breaks off to renew those of the unsettled deliveries.
 func (c *consumer) process(life context.Context, d held, takes time.Duration, unsettled ...[]held) error {
 	for end := time.Now().Add(takes); c.Consumers.Extend; {
-		due := c.leased.Add(c.Contract.Lease / 2)
+		due := c.leased.Add(c.queue.Contract.Lease / 2)
 		if takes = time.Until(end); due.After(end) {
 			break
 		}
-		if err := sleep(life, time.Until(due)); err != nil {
+		if err := wait.Sleep(life, time.Until(due)); err != nil {
 			return err
 		}
 		c.leased = time.Now()
@@ -112,7 +106,7 @@ func (c *consumer) process(life context.Context, d held, takes time.Duration, un
 			return err
 		}
 	}
-	if err := sleep(life, takes); err != nil {
+	if err := wait.Sleep(life, takes); err != nil {
 		return err
 	}
 	if c.Handler != nil {
@@ -133,7 +127,7 @@ func (c *client) receive(life context.Context, from adapters.Source, timeout tim
 	c.events = c.events[:0]
 	for i, d := range deliveries {
 		event := history.Event{
-			Op: history.Deliver, Client: c.name, Delivery: c.lastDelivery.Add(1), Since: began,
+			Op: history.Deliver, Client: c.name, Destination: c.queue.Subscription, Delivery: c.lastDelivery.Add(1), Since: began,
 			Copy: d.Copy, Count: d.Count, Dead: from == adapters.DeadLetterQueue, Reason: d.DeadReason,
 		}
 		if !d.Since.IsZero() {
@@ -163,7 +157,7 @@ func (c *client) processed(d held) {
 
 // settle makes recorded calls that act on deliveries, in batches that the broker takes.
 func (c *client) settle(life context.Context, op history.Op, do Settle, all []held) error {
-	for batch := range slices.Chunk(all, c.Queue.MaxBatch) {
+	for batch := range slices.Chunk(all, c.queue.MaxBatch) {
 		deliveries := make([]adapters.Delivery, len(batch))
 		c.events = c.events[:0]
 		for i, d := range batch {

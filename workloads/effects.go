@@ -44,8 +44,8 @@ type intake struct {
 	session Session
 }
 
-func (c *client) openIntake(ctx context.Context, q adapters.Queue, from adapters.Source) (*intake, error) {
-	conn, err := c.Adapter.Consumer(ctx, c.endpoint, q, from)
+func (c *client) openIntake(ctx context.Context, from adapters.Source) (*intake, error) {
+	conn, err := c.queue.Consumer(ctx, c.endpoint, from)
 	if err != nil {
 		return nil, err
 	}
@@ -86,33 +86,14 @@ func (c *client) affect(life context.Context, in *intake, d held, acknowledge bo
 	return in.session.Commit(life, ack)
 }
 
-// recoverConsumers comes before the drain: a transaction in doubt hides its message.
-func (d *drain) recoverConsumers(ctx context.Context) error {
-	for _, name := range d.Consumers.Names() {
-		ctx, cancel := context.WithTimeout(ctx, d.patience)
-		err := d.Handler.Recover(ctx, name)
-		cancel()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// observe records every effect, once the drain has made the last.
-func (d *drain) observe(ctx context.Context) {
+// Observe records every effect, once the drain has made the last.
+func (w *Workload) Observe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, observePatience)
 	defer cancel()
-	end := history.Event{Op: history.Observe, Phase: history.OK, Client: drainClient}
-	d.Recorder.Record(history.Event{Op: history.Observe, Phase: history.Start, Client: drainClient})
-	err := d.Handler.Recover(ctx, drainClient)
-	if err == nil {
-		err = d.Handler.Observe(ctx, func(observer string, msg, delivery int64) {
-			d.Recorder.Record(history.Event{Op: history.Effect, Label: observer, Msg: msg, Delivery: delivery})
-		})
+	if err := w.Handler.Recover(ctx, DrainClient); err != nil {
+		return err
 	}
-	if err != nil {
-		end.Phase, end.Error = history.Unknown, err.Error()
-	}
-	d.Recorder.Record(end)
+	return w.Handler.Observe(ctx, func(observer string, msg, delivery int64) {
+		w.Recorder.Record(history.Event{Op: history.Effect, Label: observer, Msg: msg, Delivery: delivery})
+	})
 }

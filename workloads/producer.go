@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
 // producer sends batches at a fixed pace, and tries each again until it has
@@ -42,7 +43,7 @@ func newProducer(c *client, index int) *producer {
 }
 
 func (p *producer) open(ctx context.Context) (_ io.Closer, err error) {
-	p.conn, err = p.Adapter.Producer(ctx, p.endpoint, p.Queue)
+	p.conn, err = p.queue.Producer(ctx, p.endpoint)
 	// The pace starts whether or not that worked, so an outage at the start shows as latency.
 	if p.began.IsZero() {
 		p.began = time.Now()
@@ -52,7 +53,7 @@ func (p *producer) open(ctx context.Context) (_ io.Closer, err error) {
 
 func (p *producer) step(life context.Context) error {
 	if len(p.pending) > 0 {
-		if err := sleep(life, backoff); err != nil {
+		if err := wait.Sleep(life, backoff); err != nil {
 			return err
 		}
 	} else if err := p.nextBatch(life); err != nil {
@@ -86,9 +87,9 @@ func (p *producer) nextBatch(life context.Context) error {
 	if settings.Rate > 0 {
 		before := p.created*int64(settings.Count) + int64(p.index*settings.Batch)
 		p.due = p.began.Add(time.Duration(float64(before) / settings.Rate * float64(time.Second)))
-		if wait := time.Until(p.due); wait > 0 {
+		if ahead := time.Until(p.due); ahead > 0 {
 			select {
-			case <-time.After(wait):
+			case <-time.After(ahead):
 			case <-p.stopping:
 				return errFinished
 			case <-life.Done():
@@ -124,7 +125,7 @@ func (c *client) send(life context.Context, conn adapters.Producer, tags []tag, 
 	c.events = c.events[:0]
 	for i, t := range tags {
 		batch[i] = adapters.Message{ID: c.Run + "-" + strconv.FormatInt(t.msg, 10), Body: t.body(c.Run, c.Producers.Size)}
-		if c.Queue.Grouped {
+		if c.queue.Grouped {
 			batch[i].Group = t.group
 		}
 		start := history.Event{Op: history.Send, Msg: t.msg, Attempt: t.attempt, Group: t.group, Seq: t.seq}

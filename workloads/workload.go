@@ -19,20 +19,18 @@ type Recorder interface {
 	At(t time.Time) time.Duration
 }
 
-// Workload is the traffic of one run. Set its exported fields, then call Start,
-// Stop and Drain in that order.
+// Workload is the traffic of one run. Set its exported fields, then call Start
+// and Stop. A drain takes what is left through [Workload.Reader].
 type Workload struct {
 	// Run is the id that every body carries.
 	Run       string
 	Seed      uint64
 	Producers Producers
 	Consumers Consumers
-	Adapter   adapters.Adapter
-	// Queue and Contract are as the adapter resolved them.
+	// Queue is sent to. The consumers read its destinations in turn.
 	Queue    adapters.Queue
-	Contract history.Contract
 	Recorder Recorder
-	// Handler, if set, gives messages effects, which the drain ends by observing.
+	// Handler, if set, gives messages effects, which [Workload.Observe] records.
 	Handler Handler
 
 	clients   map[string]*client
@@ -42,6 +40,9 @@ type Workload struct {
 
 	// hungUp says why a connection that had not failed could not be closed in good order.
 	hungUp atomic.Pointer[error]
+
+	// sentinels counts those that the readers have sent.
+	sentinels int64
 
 	lastDelivery            atomic.Int64
 	sent, delivered, failed atomic.Int64
@@ -71,12 +72,13 @@ func (w *Workload) Start(ctx context.Context, endpoints map[string]adapters.Endp
 		tried.Add(1)
 		w.running.Go(func() { c.live(ctx, job, sync.OnceFunc(tried.Done)) })
 	}
-	for _, name := range w.Consumers.Names() {
-		c := &consumer{client: w.newClient(name, endpoints[name], w.Consumers.Timeout)}
+	destinations := w.Queue.Destinations()
+	for i, name := range w.Consumers.Names() {
+		c := &consumer{client: w.newClient(name, destinations[i%len(destinations)], endpoints[name], w.Consumers.Timeout)}
 		start(c.client, c)
 	}
 	for i, name := range w.Producers.Names() {
-		p := newProducer(w.newClient(name, endpoints[name], w.Producers.Timeout), i)
+		p := newProducer(w.newClient(name, w.Queue, endpoints[name], w.Producers.Timeout), i)
 		w.producers = append(w.producers, p)
 		start(p.client, p)
 	}
@@ -88,6 +90,26 @@ func (w *Workload) Start(ctx context.Context, endpoints map[string]adapters.Endp
 func (w *Workload) Stop() {
 	close(w.stopping)
 	w.running.Wait()
+}
+
+// PrepareDrain comes between Stop and a drain. It settles the transactions in
+// doubt, which hide their messages, and says why a drain could prove nothing.
+func (w *Workload) PrepareDrain(ctx context.Context, patience time.Duration) error {
+	if cause := w.hungUp.Load(); cause != nil {
+		return *cause
+	}
+	if w.Handler == nil {
+		return nil
+	}
+	for _, name := range w.Consumers.Names() {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		err := w.Handler.Recover(ctx, name)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Progress is a running count of operations.

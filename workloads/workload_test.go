@@ -17,8 +17,9 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/workloads"
 )
 
@@ -27,42 +28,42 @@ const (
 	lease    = 2 * time.Second
 )
 
-// rig is a workload on the simulator that sends a few messages.
-type rig struct {
+// fixture is a workload on the simulator that sends a few messages.
+type fixture struct {
 	*workloads.Workload
 	t        *testing.T
+	on       *rig.Rig
 	at       adapters.Endpoint
 	recorder *history.Recorder
 	file     string
 }
 
-func newRig(t *testing.T, consumers workloads.Consumers) *rig {
+func newFixture(t *testing.T, consumers workloads.Consumers) *fixture {
 	t.Helper()
-	return newRigWithLease(t, consumers, lease)
+	return newFixtureWithLease(t, consumers, lease)
 }
 
-func newRigWithLease(t *testing.T, consumers workloads.Consumers, lease time.Duration) *rig {
+func newFixtureWithLease(t *testing.T, consumers workloads.Consumers, lease time.Duration) *fixture {
 	t.Helper()
-	adapter := sqs.Adapter{}
-	queue, contract, err := adapter.Resolve(adapters.Queue{Name: "workload-test", Lease: lease})
+	queue, err := sqs.Adapter{}.Resolve("workload-test", adapters.Settings{adapters.Lease: lease})
 	must(t, err)
-	r := &rig{t: t, file: filepath.Join(t.TempDir(), "history.jsonl")}
-	r.at = serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
-	admin, err := adapter.Admin(t.Context(), r.at, queue)
+	r := &fixture{t: t, file: filepath.Join(t.TempDir(), "history.jsonl")}
+	server := servicestest.Start(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin})
+	r.on, err = rig.Build(t.Context(), rig.Topology{Broker: &rig.Server{Shared: server}, Queues: []adapters.Queue{queue}})
+	t.Cleanup(func() { r.on.Close() })
 	must(t, err)
-	defer admin.Close()
-	must(t, admin.Create(t.Context()))
-	r.recorder, err = history.Create(r.file, history.Header{Destinations: []history.Destination{{Contract: contract}}, RecordsProcessing: true})
+	r.at = r.on.Home()
+	r.recorder, err = history.Create(r.file, history.Header{Destinations: rig.Destinations(queue), RecordsProcessing: true})
 	must(t, err)
 	consumers.Timeout = time.Minute
 	r.Workload = &workloads.Workload{
-		Run: "run2345678", Adapter: adapter, Queue: queue, Contract: contract, Recorder: r.recorder, Consumers: consumers,
+		Run: "run2345678", Queue: queue, Recorder: r.recorder, Consumers: consumers,
 		Producers: workloads.Producers{Count: 2, Messages: messages, Batch: 10, Size: 64, Timeout: time.Minute},
 	}
 	return r
 }
 
-func (r *rig) start() {
+func (r *fixture) start() {
 	endpoints := map[string]adapters.Endpoint{}
 	for _, name := range slices.Concat(r.Producers.Names(), r.Consumers.Names()) {
 		endpoints[name] = r.at
@@ -71,7 +72,7 @@ func (r *rig) start() {
 	r.await(func(p workloads.Progress) bool { return p.Sent == messages })
 }
 
-func (r *rig) await(reached func(workloads.Progress) bool) {
+func (r *fixture) await(reached func(workloads.Progress) bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !reached(r.Progress()); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -81,9 +82,9 @@ func (r *rig) await(reached func(workloads.Progress) bool) {
 }
 
 // judge drains and checks the history.
-func (r *rig) judge(whole func(context.Context) error) checkers.Result {
+func (r *fixture) judge(prepare func(context.Context) error) checkers.Result {
 	r.t.Helper()
-	r.Drain(r.t.Context(), []adapters.Endpoint{r.at}, whole, time.Second)
+	r.on.Drain(r.t.Context(), r.recorder, rig.Drain{Queue: r.Queue, Reader: r.Reader(r.Queue), Client: workloads.DrainClient, Prepare: prepare, Patience: time.Second})
 	r.recorder.Record(history.Event{Op: history.End, Phase: history.OK})
 	must(r.t, r.recorder.Close())
 	source, err := history.Open(r.file)
@@ -100,9 +101,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// meddler is an adapter whose receives and reports of what is left are replaced.
+// meddler is a queue whose receives and reports of what is left are replaced.
 type meddler struct {
-	adapters.Adapter
+	adapters.Connector
 	deaf    bool
 	backlog adapters.Backlog
 }
@@ -121,32 +122,32 @@ type fixedAdmin struct {
 
 func (a fixedAdmin) Backlog(context.Context) (adapters.Backlog, error) { return a.backlog, nil }
 
-func (m meddler) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
-	consumer, err := m.Adapter.Consumer(ctx, at, q, from)
+func (m meddler) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
+	consumer, err := m.Connector.Consumer(ctx, at, from)
 	if m.deaf {
 		consumer = deafConsumer{consumer}
 	}
 	return consumer, err
 }
 
-func (m meddler) Admin(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
-	admin, err := m.Adapter.Admin(ctx, at, q)
+func (m meddler) Admin(ctx context.Context, at adapters.Endpoint) (adapters.Admin, error) {
+	admin, err := m.Connector.Admin(ctx, at)
 	return fixedAdmin{admin, m.backlog}, err
 }
 
 func TestDrainWaitsOutALeaseThatNobodyKnowsOf(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, workloads.Consumers{})
+	r := newFixture(t, workloads.Consumers{})
 	r.start()
 	r.Stop()
-	stranger, err := r.Adapter.Consumer(t.Context(), r.at, r.Queue, adapters.MainQueue)
+	stranger, err := r.Queue.Consumer(t.Context(), r.at, adapters.MainQueue)
 	must(t, err)
 	defer stranger.Close()
 	if hidden, err := stranger.Receive(t.Context(), 10, time.Second); len(hidden) == 0 {
 		t.Fatalf("nothing was leased: %v", err)
 	}
 	// The broker's own count, which could trail, must not be what saves the drain.
-	r.Adapter = meddler{Adapter: r.Adapter}
+	r.Queue.Connector = meddler{Connector: r.Queue.Connector}
 	if result := r.judge(nil); result.Verdict != checkers.Pass || result.Counts.Delivered != messages {
 		t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
 	}
@@ -156,20 +157,20 @@ func TestDrainWithoutProofIsInconclusive(t *testing.T) {
 	t.Parallel()
 	for want, test := range map[string]struct {
 		meddler meddler
-		whole   func(context.Context) error
+		prepare func(context.Context) error
 	}{
 		"the sentinel did not come back": {meddler: meddler{deaf: true}},
 		"still counts 1 consumers":       {meddler: meddler{backlog: adapters.Backlog{Consumers: 1}}},
-		"still split":                    {whole: func(context.Context) error { return errors.New("still split") }},
+		"still split":                    {prepare: func(context.Context) error { return errors.New("still split") }},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, workloads.Consumers{})
+			r := newFixture(t, workloads.Consumers{})
 			r.start()
 			r.Stop()
-			test.meddler.Adapter = r.Adapter
-			r.Adapter = test.meddler
-			result := r.judge(test.whole)
+			test.meddler.Connector = r.Queue.Connector
+			r.Queue.Connector = test.meddler
+			result := r.judge(test.prepare)
 			if result.Verdict != checkers.Inconclusive || result.Counts.Lost > 0 || !strings.Contains(strings.Join(result.Reasons, " "), want) {
 				t.Errorf("%v with %+v: %q", result.Verdict, result.Counts, result.Reasons)
 			}
@@ -179,10 +180,10 @@ func TestDrainWithoutProofIsInconclusive(t *testing.T) {
 
 func TestCrashAbandonsTheWorkInHand(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, workloads.Consumers{Count: 1, Batch: 1, Processing: time.Hour, Ack: workloads.AckBefore})
+	r := newFixture(t, workloads.Consumers{Count: 1, Batch: 1, Processing: time.Hour, Ack: workloads.AckBefore})
 	r.start()
 	r.await(func(p workloads.Progress) bool { return p.Delivered == 1 })
-	admin, err := r.Adapter.Admin(t.Context(), r.at, r.Queue)
+	admin, err := r.Queue.Admin(t.Context(), r.at)
 	must(t, err)
 	defer admin.Close()
 	r.await(func(workloads.Progress) bool {
@@ -209,10 +210,10 @@ func TestCrashAbandonsTheWorkInHand(t *testing.T) {
 func TestDrainDoesNotTrustAZeroThatMayBeOld(t *testing.T) {
 	t.Parallel()
 	const lag = 5 * time.Second
-	r := newRig(t, workloads.Consumers{})
+	r := newFixture(t, workloads.Consumers{})
 	r.start()
 	r.Stop()
-	r.Adapter = meddler{Adapter: r.Adapter, backlog: adapters.Backlog{Lag: lag}}
+	r.Queue.Connector = meddler{Connector: r.Queue.Connector, backlog: adapters.Backlog{Lag: lag}}
 	if result := r.judge(nil); result.Verdict != checkers.Pass || result.Drain.End-result.Drain.Start < lag {
 		t.Errorf("%v after a drain from %v to %v", result.Verdict, result.Drain.Start, result.Drain.End)
 	}
@@ -220,7 +221,7 @@ func TestDrainDoesNotTrustAZeroThatMayBeOld(t *testing.T) {
 
 func TestCrashOfAClientThatIsDoneHitsNothing(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, workloads.Consumers{})
+	r := newFixture(t, workloads.Consumers{})
 	r.start()
 	r.Stop()
 	if r.Crash("p1")() {
@@ -236,7 +237,7 @@ func TestExtendingKeepsASlowMessageFromComingAgain(t *testing.T) {
 		t.Run(strconv.FormatBool(extend), func(t *testing.T) {
 			t.Parallel()
 			slow := workloads.Consumers{Count: messages + 1, Batch: 1, Processing: lease + time.Second, Ack: workloads.AckAfter, Extend: extend}
-			r := newRigWithLease(t, slow, lease)
+			r := newFixtureWithLease(t, slow, lease)
 			r.start()
 			r.await(func(p workloads.Progress) bool { return p.Delivered > messages || (extend && p.Delivered == messages) })
 			r.Stop()
@@ -247,26 +248,26 @@ func TestExtendingKeepsASlowMessageFromComingAgain(t *testing.T) {
 	}
 }
 
-// outage is an adapter whose producers cannot connect until it is over.
+// outage is a queue whose producers cannot connect until it is over.
 type outage struct {
-	adapters.Adapter
+	adapters.Connector
 	over *atomic.Bool
 }
 
-func (o outage) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+func (o outage) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	if !o.over.Load() {
 		return nil, adapters.Definite(errors.New("refused"))
 	}
-	return o.Adapter.Producer(ctx, at, q)
+	return o.Connector.Producer(ctx, at)
 }
 
 func TestLatencyCountsFromWhenASendWasDue(t *testing.T) {
 	t.Parallel()
 	const stall, allDueWithin = time.Second, 100 * time.Millisecond
-	r := newRig(t, workloads.Consumers{})
+	r := newFixture(t, workloads.Consumers{})
 	r.Producers.Batch, r.Producers.Rate = 1, messages/allDueWithin.Seconds()
 	over := new(atomic.Bool)
-	r.Adapter = outage{r.Adapter, over}
+	r.Queue.Connector = outage{r.Queue.Connector, over}
 	r.Start(t.Context(), map[string]adapters.Endpoint{"p1": r.at, "p2": r.at})
 	time.Sleep(stall)
 	over.Store(true)
@@ -277,27 +278,27 @@ func TestLatencyCountsFromWhenASendWasDue(t *testing.T) {
 	}
 }
 
-// slowHandshake is an adapter whose producers need over two seconds to connect.
+// slowHandshake is a queue whose producers need over two seconds to connect.
 type slowHandshake struct {
-	adapters.Adapter
+	adapters.Connector
 	connected *atomic.Bool
 }
 
-func (s slowHandshake) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+func (s slowHandshake) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	if deadline, _ := ctx.Deadline(); time.Until(deadline) <= 2*time.Second {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
 	s.connected.Store(true)
-	return s.Adapter.Producer(ctx, at, q)
+	return s.Connector.Producer(ctx, at)
 }
 
 func TestHandshakeThatRanOutOfTimeGetsMore(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, workloads.Consumers{})
+	r := newFixture(t, workloads.Consumers{})
 	defer r.recorder.Close()
 	connected := new(atomic.Bool)
-	r.Adapter, r.Producers.Timeout = slowHandshake{r.Adapter, connected}, time.Second
+	r.Queue.Connector, r.Producers.Timeout = slowHandshake{r.Queue.Connector, connected}, time.Second
 	r.Start(t.Context(), map[string]adapters.Endpoint{"p1": r.at, "p2": r.at})
 	r.await(func(workloads.Progress) bool { return connected.Load() })
 	r.Stop()

@@ -17,7 +17,6 @@ import (
 	"testing"
 
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/history"
 )
 
 // concurrency is how many checks run at once. They mostly wait, so it is not
@@ -48,30 +47,34 @@ type Deviation struct {
 }
 
 // Run runs the suite on a server that has no known deviations.
-func Run(t *testing.T, adapter adapters.Adapter, at adapters.Endpoint, queues ...adapters.Queue) {
+func Run(t *testing.T, adapter adapters.Adapter, at adapters.Endpoint, queues ...adapters.Settings) {
 	t.Helper()
 	Suite{Adapter: adapter, Endpoint: at}.Run(t, queues...)
 }
 
-// Run runs every check that applies to each of the unresolved queues, and
-// returns when all have ended. Each check gets a new queue with those settings,
-// whose name begins with the given one. Checks set the lease, dead letters and
-// limits for themselves, where the adapter accepts them.
-func (s Suite) Run(t *testing.T, queues ...adapters.Queue) {
+// Run runs every check that applies to each of the queues, and
+// returns when all have ended. Each check gets a new queue with those settings.
+// Checks set the lease, dead letters and limits for themselves, where the
+// adapter accepts them.
+func (s Suite) Run(t *testing.T, queues ...adapters.Settings) {
 	t.Helper()
 	var running sync.WaitGroup
 	slots := make(chan struct{}, concurrency)
 	unused := slices.Clone(s.Deviations)
 	for _, base := range queues {
-		resolved, _, err := s.Adapter.Resolve(base)
+		resolved, err := s.Adapter.Resolve("q", base)
 		if err != nil {
 			t.Errorf("Resolve(%+v): %v", base, err)
 			continue
 		}
-		label := strings.Trim(resolved.Type+"-"+base.Name, "-")
+		label := resolved.Type
+		if resolved.Contract.AutoAck {
+			label += "-auto-ack"
+		}
 		for _, c := range checks() {
-			q, contract, err := s.resolveFor(c, base)
-			if errors.As(err, new(*adapters.SettingError)) || err == nil && c.when != nil && !c.when(q, contract) {
+			f, err := s.newFixture(c, base)
+			q := f.queue
+			if errors.As(err, new(*adapters.SettingError)) || err == nil && c.when != nil && !c.when(q, q.Contract) {
 				continue
 			}
 			excuses := func(d Deviation) bool { return d.Check == c.name && (d.Type == "" || d.Type == q.Type) }
@@ -83,7 +86,7 @@ func (s Suite) Run(t *testing.T, queues ...adapters.Queue) {
 					if err != nil {
 						t.Fatalf("Resolve: %v", err)
 					}
-					f := &fixture{t: t, suite: s, queue: q, contract: contract}
+					f.t = t
 					failure := f.run(c.run)
 					if i := slices.IndexFunc(s.Deviations, excuses); i >= 0 {
 						t.Logf("known deviation: %s: %v", s.Deviations[i].Reason, failure)
@@ -102,20 +105,19 @@ func (s Suite) Run(t *testing.T, queues ...adapters.Queue) {
 	}
 }
 
-// resolveFor returns the queue that a check runs on.
-func (s Suite) resolveFor(c check, q adapters.Queue) (adapters.Queue, history.Contract, error) {
-	q.Name = strings.Trim(fmt.Sprintf("%s-%s", q.Name, strings.ToLower(rand.Text()[:12])), "-")
-	_, contract, err := s.Adapter.Resolve(q)
+// newFixture resolves the queue that a check runs on.
+func (s Suite) newFixture(c check, settings adapters.Settings) (*fixture, error) {
+	f, name := &fixture{suite: s}, strings.ToLower(rand.Text()[:12])
+	plain, err := s.Adapter.Resolve(name, settings)
 	if err != nil {
-		return q, contract, err
+		return f, err
 	}
-	if contract.Lease > 0 && !c.shortLease {
-		q.Lease = longLease
+	if f.settings = settings.With(c.settings); plain.Contract.Lease > 0 && !c.shortLease {
+		f.settings[adapters.Lease] = longLease
 	}
-	if c.settings != nil {
-		c.settings(&q)
-	}
-	return s.Adapter.Resolve(q)
+	f.queue, err = s.Adapter.Resolve(name, f.settings)
+	f.contract = f.queue.Contract
+	return f, err
 }
 
 // expect returns an error unless a check has failed just as d says.

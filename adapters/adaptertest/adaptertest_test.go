@@ -14,7 +14,7 @@ import (
 	"github.com/oncecheck/oncecheck/adapters/sqs"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 type (
@@ -26,6 +26,7 @@ type (
 // flawed is the SQS adapter with a planted bug.
 type flawed struct {
 	sqs.Adapter
+	adapters.Connector
 	claim       func(*history.Contract)
 	redirect    func(*adapters.Endpoint)
 	send        sendFunc
@@ -48,7 +49,7 @@ func TestChecksCatchPlantedBugs(t *testing.T) {
 	}
 	tests := []struct {
 		bug, check, symptom string
-		queue               adapters.Queue
+		queue               adapters.Settings
 		adapter             flawed
 	}{
 		{bug: "ignores deadlines", check: "black-hole", symptom: "outlived its deadline", adapter: flawed{
@@ -68,7 +69,7 @@ func TestChecksCatchPlantedBugs(t *testing.T) {
 		{bug: "is never sure", check: "dead-port", symptom: "the outcome is unknown", adapter: flawed{
 			send: mapErrors(func(err error) error { return errors.New(err.Error()) }),
 		}},
-		{bug: "reverses batches", check: "order", symptom: "out of order", queue: adapters.Queue{Type: "fifo"}, adapter: flawed{
+		{bug: "reverses batches", check: "order", symptom: "out of order", queue: adapters.Settings{adapters.Type: "fifo"}, adapter: flawed{
 			send: func(ctx context.Context, p adapters.Producer, batch []adapters.Message) []error {
 				batch = slices.Clone(batch)
 				slices.Reverse(batch)
@@ -89,7 +90,7 @@ func TestChecksCatchPlantedBugs(t *testing.T) {
 		{bug: "forgets acks", check: "ack-outlasts-lease", symptom: "unexpected delivery", adapter: flawed{ack: doNothing}},
 		{
 			bug: "releases for extending", check: "extension", symptom: "too early",
-			queue: adapters.Queue{Lease: 9 * time.Second}, adapter: flawed{extend: adapters.Consumer.Release},
+			queue: adapters.Settings{adapters.Lease: 9 * time.Second}, adapter: flawed{extend: adapters.Consumer.Release},
 		},
 		{bug: "overstates the lease", check: "lease-expiry", symptom: "too early", adapter: flawed{
 			claim: func(c *history.Contract) { c.Lease = time.Hour },
@@ -102,15 +103,14 @@ func TestChecksCatchPlantedBugs(t *testing.T) {
 		}},
 	}
 
-	at := serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
+	at := servicestest.Start(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
 	var running sync.WaitGroup
 	for _, tt := range tests {
 		running.Go(func() {
 			t.Run(tt.bug, func(t *testing.T) {
 				c := checks()[slices.IndexFunc(checks(), func(c check) bool { return c.name == tt.check })]
-				f := &fixture{t: t, suite: Suite{Adapter: tt.adapter, Endpoint: at}}
-				var err error
-				if f.queue, f.contract, err = f.suite.resolveFor(c, tt.queue); err != nil {
+				f, err := Suite{Adapter: tt.adapter, Endpoint: at}.newFixture(c, tt.queue)
+				if f.t = t; err != nil {
 					t.Fatal(err)
 				}
 				if err := f.run(c.run); err == nil || !strings.Contains(err.Error(), tt.symptom) {
@@ -142,19 +142,21 @@ func TestDeviationExcusesOnlyItsSymptom(t *testing.T) {
 	}
 }
 
-func (a flawed) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
-	q, contract, err := a.Adapter.Resolve(q)
+func (a flawed) Resolve(name string, settings adapters.Settings) (adapters.Queue, error) {
+	q, err := a.Adapter.Resolve(name, settings)
 	if a.claim != nil {
-		a.claim(&contract)
+		a.claim(&q.Contract)
 	}
-	return q, contract, err
+	a.Connector = q.Connector
+	q.Connector = a
+	return q, err
 }
 
-func (a flawed) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+func (a flawed) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	if a.redirect != nil {
 		a.redirect(&at)
 	}
-	p, err := a.Adapter.Producer(ctx, at, q)
+	p, err := a.Connector.Producer(ctx, at)
 	if err != nil || a.send == nil {
 		return p, err
 	}
@@ -170,8 +172,8 @@ func (p flawedProducer) Send(ctx context.Context, batch []adapters.Message) []er
 	return p.send(ctx, p.Producer, batch)
 }
 
-func (a flawed) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
-	c, err := a.Adapter.Consumer(ctx, at, q, from)
+func (a flawed) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
+	c, err := a.Connector.Consumer(ctx, at, from)
 	return flawedConsumer{c, a}, err
 }
 

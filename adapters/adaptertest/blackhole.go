@@ -66,13 +66,12 @@ func (f *fixture) addConstructorProbes(probes map[string]probe, at adapters.Endp
 		}
 		return nil
 	}
-	adapter := f.suite.Adapter
-	probes["Producer"] = func(ctx context.Context) error { return discard(adapter.Producer(ctx, at, f.queue)) }
+	probes["Producer"] = func(ctx context.Context) error { return discard(f.queue.Producer(ctx, at)) }
 	probes["Consumer"] = func(ctx context.Context) error {
-		return discard(adapter.Consumer(ctx, at, f.queue, adapters.MainQueue))
+		return discard(f.queue.Consumer(ctx, at, adapters.MainQueue))
 	}
 	probes["Backlog of a new Admin"] = func(ctx context.Context) error {
-		admin, err := adapter.Admin(ctx, at, f.queue)
+		admin, err := f.queue.Admin(ctx, at)
 		if err != nil {
 			return nil
 		}
@@ -84,7 +83,7 @@ func (f *fixture) addConstructorProbes(probes map[string]probe, at adapters.Endp
 
 func (f *fixture) addAdminProbes(probes map[string]probe, at adapters.Endpoint) {
 	add := func(name string, call func(adapters.Admin, context.Context) error) {
-		admin, err := f.suite.Adapter.Admin(f.ctx(), at, f.queue)
+		admin, err := f.queue.Admin(f.ctx(), at)
 		f.must("Admin", err)
 		closeAdmin := f.closer(admin)
 		_, err = admin.Backlog(f.ctx())

@@ -12,13 +12,17 @@ type check struct {
 	run  func(*fixture)
 	// settings changes the queue. The check does not apply if the adapter
 	// refuses the result, or if when says no.
-	settings func(*adapters.Queue)
+	settings adapters.Settings
 	when     func(adapters.Queue, history.Contract) bool
 	// shortLease keeps the caller's lease, in order to wait it out.
 	shortLease bool
 }
 
+const prefetch = 3
+
 func checks() []check {
+	withDeadLetters := adapters.Settings{adapters.DeadLetters: true}
+	withDeliveryLimit := adapters.Settings{adapters.DeadLetters: true, adapters.MaxDeliveries: 3}
 	return []check{
 		// The slowest come first.
 		{name: "extension", run: checkExtension, when: timedLease, shortLease: true},
@@ -45,13 +49,13 @@ func checks() []check {
 		{name: "exclusive", run: checkExclusive, when: manualAck},
 		{name: "disconnect", run: checkDisconnect, when: func(q adapters.Queue, c history.Contract) bool { return !mayOutlastConnection(q, c) }},
 		{name: "disconnect", run: checkDisconnect, when: mayOutlastConnection, shortLease: true},
-		{name: "prefetch", run: checkPrefetch, settings: func(q *adapters.Queue) { q.Prefetch = 3 }},
+		{name: "prefetch", run: checkPrefetch, settings: adapters.Settings{adapters.Prefetch: prefetch}},
 
 		{name: "delivery-limit", run: checkDeliveryLimit, when: manualAck, settings: withDeliveryLimit},
 		{name: "no-delivery-limit", run: checkNoDeliveryLimit, when: unlimitedDeliveries},
 		{name: "reject", run: checkReject, when: canReject, settings: withDeadLetters},
-		{name: "max-length", run: checkMaxLength, when: dropsOldest, settings: func(q *adapters.Queue) { q.MaxLength = 3 }},
-		{name: "expiry", run: checkExpiry, settings: func(q *adapters.Queue) { q.Expiry, q.DeadLetters = time.Second, true }},
+		{name: "max-length", run: checkMaxLength, when: dropsOldest, settings: adapters.Settings{adapters.MaxLength: 3}},
+		{name: "expiry", run: checkExpiry, settings: adapters.Settings{adapters.Expiry: time.Second, adapters.DeadLetters: true}},
 
 		{name: "dead-port", run: checkDeadPort},
 		{name: "missing-queue", run: checkMissingQueue},
@@ -61,9 +65,6 @@ func checks() []check {
 		{name: "tls", run: checkTLS},
 	}
 }
-
-func withDeadLetters(q *adapters.Queue)   { q.DeadLetters = true }
-func withDeliveryLimit(q *adapters.Queue) { q.DeadLetters, q.MaxDeliveries = true, 3 }
 
 func manualAck(_ adapters.Queue, c history.Contract) bool    { return !c.AutoAck }
 func timedLease(_ adapters.Queue, c history.Contract) bool   { return !c.AutoAck && c.Lease > 0 }

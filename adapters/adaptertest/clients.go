@@ -32,7 +32,7 @@ func (f *fixture) consumer() consumer { return f.consumerAt(f.suite.Endpoint, ad
 func (f *fixture) producerAt(at adapters.Endpoint) producer {
 	ctx, cancel := context.WithCancel(f.ctx())
 	defer cancel()
-	p, err := f.suite.Adapter.Producer(ctx, at, f.queue)
+	p, err := f.queue.Producer(ctx, at)
 	f.must("Producer", err)
 	return producer{p, f, f.closer(p)}
 }
@@ -40,7 +40,7 @@ func (f *fixture) producerAt(at adapters.Endpoint) producer {
 func (f *fixture) consumerAt(at adapters.Endpoint, from adapters.Source) consumer {
 	ctx, cancel := context.WithCancel(f.ctx())
 	defer cancel()
-	c, err := f.suite.Adapter.Consumer(ctx, at, f.queue, from)
+	c, err := f.queue.Consumer(ctx, at, from)
 	f.must("Consumer", err)
 	return consumer{c, f, f.closer(c)}
 }

@@ -28,6 +28,7 @@ const (
 type fixture struct {
 	t        *testing.T
 	suite    Suite
+	settings adapters.Settings
 	queue    adapters.Queue
 	contract history.Contract
 	admin    adapters.Admin
@@ -88,7 +89,9 @@ func (f *fixture) create() {
 
 // createAnother replaces a deleted queue by one of another name.
 func (f *fixture) createAnother() {
-	f.queue.Name += "x"
+	var err error
+	f.queue, err = f.suite.Adapter.Resolve(f.queue.Name+"x", f.settings)
+	f.must("Resolve", err)
 	f.create()
 }
 
@@ -110,7 +113,7 @@ func (f *fixture) closer(c io.Closer) func() {
 }
 
 func (f *fixture) adminAt(at adapters.Endpoint) adapters.Admin {
-	admin, err := f.suite.Adapter.Admin(f.ctx(), at, f.queue)
+	admin, err := f.queue.Admin(f.ctx(), at)
 	f.must("Admin", err)
 	f.closer(admin)
 	return admin

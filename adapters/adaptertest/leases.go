@@ -73,8 +73,8 @@ func checkDisconnect(f *fixture) {
 func checkPrefetch(f *fixture) {
 	c := f.consumer()
 	beforeSend := time.Now()
-	f.producer().send(f.messages(f.queue.Prefetch + 1)...)
-	held := c.hold(f.queue.Prefetch)
+	f.producer().send(f.messages(prefetch + 1)...)
+	held := c.hold(prefetch)
 	for _, d := range held {
 		if d.Since.IsZero() || d.Since.After(beforeSend) {
 			f.failf("a prefetched delivery has Since %v, but could have been pushed from %v", d.Since, beforeSend)

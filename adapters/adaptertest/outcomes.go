@@ -36,12 +36,12 @@ func checkMissingQueue(f *fixture) {
 // sends fail for certain and their receives are errors.
 func (f *fixture) expectRefusal(what string, at adapters.Endpoint) {
 	for _, n := range []int{1, min(2, f.queue.MaxBatch)} {
-		if p, err := f.suite.Adapter.Producer(f.ctx(), at, f.queue); err == nil {
+		if p, err := f.queue.Producer(f.ctx(), at); err == nil {
 			f.closer(p)
 			f.expectOutcome("Send to "+what, p.Send(f.ctx(), f.messages(n)), n, history.Fail)
 		}
 	}
-	if c, err := f.suite.Adapter.Consumer(f.ctx(), at, f.queue, adapters.MainQueue); err == nil {
+	if c, err := f.queue.Consumer(f.ctx(), at, adapters.MainQueue); err == nil {
 		f.closer(c)
 		if _, err := c.Receive(f.ctx(), 1, patience/2); err == nil {
 			f.failf("Receive from %s gave no error", what)
@@ -97,7 +97,7 @@ func checkLostConnection(f *fixture) {
 
 func checkCloseFreesSockets(f *fixture) {
 	r, at := f.relay()
-	admin, err := f.suite.Adapter.Admin(f.ctx(), at, f.queue)
+	admin, err := f.queue.Admin(f.ctx(), at)
 	f.must("Admin", err)
 	closeAdmin := f.closer(admin)
 	_, err = admin.Backlog(f.ctx())

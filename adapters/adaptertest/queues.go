@@ -12,20 +12,19 @@ import (
 // scenario, whose queue is already resolved, resolves to the same.
 func checkResolve(f *fixture) {
 	q, c := f.queue, f.contract
-	again, contract, err := f.suite.Adapter.Resolve(q)
+	again, err := f.suite.Adapter.Resolve(q.Name, f.settings.With(adapters.Settings{adapters.Type: q.Type, adapters.Lease: q.Lease}))
 	f.must("Resolve", err)
-	if again != q || contract != c {
-		f.failf("resolving again gives %+v and %+v, want %+v and %+v", again, contract, q, c)
+	if again.Type != q.Type || again.Contract != c {
+		f.failf("resolving again gives %+v, want %+v", again, q)
 	}
 	if q.MaxBatch < 1 || q.MaxBatchBytes < 1 {
 		f.failf("the queue %+v lacks its batch limits", q)
 	}
-	if c.AutoAck != q.AutoAck || c.UnconfirmedSends != q.NoConfirms || c.Transient != q.Transient {
+	if c.AutoAck != f.settings.Has(adapters.AutoAck) || c.UnconfirmedSends != f.settings.Has(adapters.NoConfirms) || c.Transient != f.settings.Has(adapters.Transient) {
 		f.failf("the contract %+v is not that of the queue %+v", c, q)
 	}
 
-	q.Type = "no-such-type"
-	_, _, err = f.suite.Adapter.Resolve(q)
+	_, err = f.suite.Adapter.Resolve(q.Name, f.settings.With(adapters.Settings{adapters.Type: "no-such-type"}))
 	if refusal, ok := errors.AsType[*adapters.SettingError](err); !ok || refusal.Key != "queue.type" {
 		f.failf("an unknown type gives %v, want an error about queue.type", err)
 	}

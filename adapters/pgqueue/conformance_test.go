@@ -10,12 +10,12 @@ import (
 	"github.com/oncecheck/oncecheck/adapters/adaptertest"
 	"github.com/oncecheck/oncecheck/adapters/pgqueue"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func start(t *testing.T, runtime servers.Runtime) adapters.Endpoint {
 	t.Helper()
-	return serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: runtime, Scratch: true}).Nodes()[0].Endpoint()
+	return servicestest.Start(t, servers.Spec{Service: "postgres", Runtime: runtime, Scratch: true}).Nodes()[0].Endpoint()
 }
 
 func TestConformance(t *testing.T) {
@@ -26,5 +26,5 @@ func TestConformance(t *testing.T) {
 			at.URL.RawQuery = "sslmode=verify-full&sslnegotiation=direct"
 			return at
 		},
-	}.Run(t, adapters.Queue{Deduplicate: true}, adapters.Queue{Type: pgqueue.Leased, Lease: time.Second})
+	}.Run(t, adapters.Settings{adapters.Deduplicate: true}, adapters.Settings{adapters.Type: pgqueue.Leased, adapters.Lease: time.Second})
 }

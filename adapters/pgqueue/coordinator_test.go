@@ -122,8 +122,8 @@ type bank struct {
 
 func newBank(t *testing.T, at adapters.Endpoint, name string) bank {
 	b := bank{t: t, at: at, log: filepath.Join(t.TempDir(), "log"), messages: postgres.Identifier(name), rows: postgres.Identifier(name + " rows")}
-	b.queue, _, _ = pgqueue.Adapter{}.Resolve(adapters.Queue{Name: name})
-	admin, producer := must(pgqueue.Adapter{}.Admin(t.Context(), at, b.queue)), must(pgqueue.Adapter{}.Producer(t.Context(), at, b.queue))
+	b.queue, _ = pgqueue.Adapter{}.Resolve(name, nil)
+	admin, producer := must(b.queue.Admin(t.Context(), at)), must(b.queue.Producer(t.Context(), at))
 	must(0, errors.Join(admin.Create(t.Context()), producer.Send(t.Context(), []adapters.Message{{Body: []byte("m")}})[0], admin.Close(), producer.Close()))
 	b.ask("CREATE TABLE " + b.rows + " ()")
 	return b
@@ -133,7 +133,7 @@ func newBank(t *testing.T, at adapters.Endpoint, name string) bank {
 func (b bank) open(database adapters.Endpoint) (*pgqueue.Coordinator, adapters.Consumer, *postgres.Conn) {
 	ctx := b.t.Context()
 	coordinator, db := must(pgqueue.NewCoordinator(b.log)), must(postgres.Connect(ctx, database))
-	consumer := must(pgqueue.Adapter{}.Consumer(ctx, b.at, b.queue, adapters.MainQueue))
+	consumer := must(b.queue.Consumer(ctx, b.at, adapters.MainQueue))
 	b.t.Cleanup(func() { _ = errors.Join(coordinator.Close(), db.Close(), consumer.Close()) })
 	must(coordinator.Recover(ctx, pgqueue.ConnOf(consumer), b.queue.Name+" queue"))
 	must(coordinator.Recover(ctx, db, b.queue.Name+" db"))
@@ -156,7 +156,7 @@ func TestLateAcknowledgementIsRefused(t *testing.T) {
 	t.Parallel()
 	b := newBank(t, start(t, servers.Native), "late")
 	b.queue.Type, b.queue.Lease = pgqueue.Leased, 100*time.Millisecond
-	consumer := must(pgqueue.Adapter{}.Consumer(t.Context(), b.at, b.queue, adapters.MainQueue))
+	consumer := must(b.queue.Consumer(t.Context(), b.at, adapters.MainQueue))
 	defer consumer.Close()
 	first := must(consumer.Receive(t.Context(), 1, time.Minute))
 	must(consumer.Receive(t.Context(), 1, time.Minute))

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
@@ -34,26 +35,44 @@ const (
 	forever = 10 * 365 * 24 * time.Hour
 )
 
+// Queue holds the settings of a queue and of its clients.
+type Queue struct {
+	Name        string
+	Type        string        `setting:"queue.type"`
+	Lease       time.Duration `setting:"queue.lease"`
+	Deduplicate bool          `setting:"queue.deduplicate"`
+}
+
 // Adapter implements [adapters.Adapter] for PostgreSQL.
 type Adapter struct{}
 
+// Keys implements [adapters.Adapter].
+func (Adapter) Keys() adapters.Keys { return adapters.KeysOf[Queue]() }
+
 // Resolve implements [adapters.Adapter].
-func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
+func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue, error) {
+	q, err := adapters.Decode[Queue]("a queue table", settings)
+	if err != nil {
+		return adapters.Queue{}, err
+	}
+	q.Name, q.Type = name, strings.ToLower(q.Type)
 	if q.Type = cmp.Or(q.Type, Transactional); q.Type == Leased {
 		q.Lease = cmp.Or(q.Lease, defaultLease)
 	}
 	if err := validate(q); err != nil {
-		return adapters.Queue{}, history.Contract{}, err
+		return adapters.Queue{}, err
 	}
-	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
 	contract := history.Contract{Lease: q.Lease, LeaseEndsOnDisconnect: q.Type == Transactional, ExclusiveLease: true, FinalAck: true}
 	if q.Deduplicate {
 		contract.DeduplicationWindow = forever
 	}
-	return q, contract, nil
+	return adapters.Queue{
+		Connector: q, Name: name, Type: q.Type, Lease: q.Lease, Contract: contract,
+		Transactional: q.Type == Transactional, MaxBatch: maxBatch, MaxBatchBytes: maxBatchBytes,
+	}, nil
 }
 
-func validate(q adapters.Queue) error {
+func validate(q Queue) error {
 	switch {
 	case q.Type != Transactional && q.Type != Leased:
 		return adapters.BadSetting("queue.type", "a queue table is %s or %s, not %q", Transactional, Leased, q.Type)
@@ -64,19 +83,6 @@ func validate(q adapters.Queue) error {
 	case q.Type == Leased && (q.Lease < minLease || q.Lease > maxLease):
 		return adapters.BadSetting("queue.lease", "a queue table takes %v to %v, not %v", minLease, maxLease, q.Lease)
 	}
-	for _, setting := range []struct {
-		key string
-		set bool
-	}{
-		{"queue.exchange", q.Routed()}, {"queue.dead_letters", q.DeadLetters}, {"queue.max_deliveries", q.MaxDeliveries != 0},
-		{"queue.max_length", q.MaxLength != 0}, {"queue.overflow", q.Overflow != ""}, {"queue.expiry", q.Expiry != 0},
-		{"producers.confirms", q.NoConfirms}, {"producers.persistent", q.Transient},
-		{"consumers.ack", q.AutoAck}, {"consumers.prefetch", q.Prefetch != 0},
-	} {
-		if setting.set {
-			return adapters.BadSetting(setting.key, "a queue table has no such choice")
-		}
-	}
 	return nil
 }
 
@@ -86,13 +92,13 @@ type table struct {
 	messages, sent string
 }
 
-func open(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (table, error) {
+func open(ctx context.Context, at adapters.Endpoint, q Queue) (table, error) {
 	conn, err := postgres.Connect(ctx, at)
 	return table{conn, postgres.Identifier(q.Name), postgres.Identifier(q.Name + sentSuffix)}, err
 }
 
-// Admin implements [adapters.Adapter].
-func (Adapter) Admin(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
+// Admin implements [adapters.Connector].
+func (q Queue) Admin(ctx context.Context, at adapters.Endpoint) (adapters.Admin, error) {
 	t, err := open(ctx, at, q)
 	if err != nil {
 		return nil, err
@@ -100,8 +106,8 @@ func (Adapter) Admin(ctx context.Context, at adapters.Endpoint, q adapters.Queue
 	return admin{t}, nil
 }
 
-// Producer implements [adapters.Adapter].
-func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+// Producer implements [adapters.Connector].
+func (q Queue) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	t, err := open(ctx, at, q)
 	if err != nil {
 		return nil, err
@@ -109,8 +115,8 @@ func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Qu
 	return producer{t, q.Deduplicate}, nil
 }
 
-// Consumer implements [adapters.Adapter].
-func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
+// Consumer implements [adapters.Connector].
+func (q Queue) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
 	if from != adapters.MainQueue {
 		return nil, errors.New("a queue table has no dead letters")
 	}

@@ -17,7 +17,7 @@ var errSettled = adapters.Definite(errors.New("the delivery has been settled bef
 // that has deleted its row, so it needs a connection for each that it holds.
 type transactor struct {
 	at    adapters.Endpoint
-	queue adapters.Queue
+	queue Queue
 	all   []*session
 }
 

@@ -15,19 +15,35 @@ import (
 // admin connects when it is used, and again after any failure, so it outlives
 // a restart of the broker.
 type admin struct {
-	at    adapters.Endpoint
-	queue adapters.Queue
-	conn  *connection
+	at adapters.Endpoint
+	// queues share an exchange, if there are several.
+	queues []Queue
+	conn   *connection
 }
 
-// Admin implements [adapters.Adapter].
-func (Adapter) Admin(_ context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
-	return &admin{at: at, queue: q}, nil
+// Admin implements [adapters.Connector].
+func (q Queue) Admin(_ context.Context, at adapters.Endpoint) (adapters.Admin, error) {
+	return &admin{at: at, queues: []Queue{q}}, nil
+}
+
+// part is a main queue or a dead-letter queue.
+type part struct {
+	queue  Queue
+	source adapters.Source
+}
+
+func (a *admin) parts() (parts []part) {
+	for _, q := range a.queues {
+		for _, source := range adapters.Sources(q.DeadLetters) {
+			parts = append(parts, part{q, source})
+		}
+	}
+	return parts
 }
 
 // do runs one request about a queue.
-func (a *admin) do(ctx context.Context, verb string, source adapters.Source, request func(channel *amqp.Channel, name string) error) error {
-	name := QueueName(a.queue, source)
+func (a *admin) do(ctx context.Context, verb string, p part, request func(channel *amqp.Channel, name string) error) error {
+	name := QueueName(p.queue, p.source)
 	if err := a.request(ctx, name, request); err != nil {
 		return fmt.Errorf("%s queue %s: %w", verb, name, err)
 	}
@@ -62,16 +78,16 @@ func (a *admin) Create(ctx context.Context) error {
 		return nil
 	}
 	// A declaration would silently adopt a queue that has the same arguments.
-	for _, source := range a.queue.Sources() {
-		if err := a.do(ctx, "create", source, requireAbsent); err != nil {
+	for _, p := range a.parts() {
+		if err := a.do(ctx, "create", p, requireAbsent); err != nil {
 			return err
 		}
 	}
 	if err := a.onExchange(ctx, "create", a.requireNoExchange); err != nil {
 		return err
 	}
-	for _, source := range a.queue.Sources() {
-		if err := a.declare(ctx, source); err != nil {
+	for _, p := range a.parts() {
+		if err := a.declare(ctx, p); err != nil {
 			return err
 		}
 	}
@@ -80,14 +96,14 @@ func (a *admin) Create(ctx context.Context) error {
 
 // declare gives a classic queue without limits no arguments at all, because
 // older versions would otherwise refuse a consumer's own plain declaration.
-func (a *admin) declare(ctx context.Context, source adapters.Source) error {
+func (a *admin) declare(ctx context.Context, p part) error {
 	with := func(args amqp.Table) error {
-		return a.do(ctx, "create", source, func(channel *amqp.Channel, name string) error {
+		return a.do(ctx, "create", p, func(channel *amqp.Channel, name string) error {
 			_, err := channel.QueueDeclare(name, true, false, false, false, args)
 			return err
 		})
 	}
-	args := arguments(a.queue, source)
+	args := arguments(p.queue, p.source)
 	if len(args) > 1 {
 		return with(args)
 	}
@@ -98,7 +114,7 @@ func (a *admin) declare(ctx context.Context, source adapters.Source) error {
 	if err := with(amqp.Table{"x-queue-type": quorum}); refusedWith(err, amqp.PreconditionFailed) {
 		return nil
 	}
-	if err := a.do(ctx, "create", source, deleteQueue); err != nil {
+	if err := a.do(ctx, "create", p, deleteQueue); err != nil {
 		return err
 	}
 	return with(args)
@@ -134,10 +150,10 @@ func (a *admin) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	var backlog adapters.Backlog
 	counts := map[adapters.Source]*int{adapters.MainQueue: &backlog.Messages, adapters.DeadLetterQueue: &backlog.Dead}
 	// Main queue first: a message that moves meanwhile is counted, not missed.
-	for _, source := range slices.Backward(a.queue.Sources()) {
-		err := a.do(ctx, "inspect", source, func(channel *amqp.Channel, name string) error {
+	for _, p := range slices.Backward(a.parts()) {
+		err := a.do(ctx, "inspect", p, func(channel *amqp.Channel, name string) error {
 			state, err := inspect(channel, name)
-			*counts[source] = state.Messages
+			*counts[p.source] += state.Messages
 			backlog.Consumers += state.Consumers
 			return err
 		})
@@ -153,8 +169,8 @@ func (a *admin) Delete(ctx context.Context) error {
 		return nil
 	}
 	failures := []error{a.onExchange(ctx, "delete", deleteExchange)}
-	for _, source := range slices.Backward(a.queue.Sources()) {
-		failures = append(failures, a.do(ctx, "delete", source, deleteQueue))
+	for _, p := range slices.Backward(a.parts()) {
+		failures = append(failures, a.do(ctx, "delete", p, deleteQueue))
 	}
 	return errors.Join(failures...)
 }

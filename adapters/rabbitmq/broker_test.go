@@ -44,7 +44,7 @@ func TestBroker(t *testing.T) {
 // middle of a flood.
 func testFlood(t *testing.T, at adapters.Endpoint, queueType string) {
 	const n = 30_000
-	q := create(t, at, adapters.Queue{Type: queueType, NoConfirms: true, AutoAck: true})
+	q := create(t, at, adapters.Settings{adapters.Type: queueType, adapters.NoConfirms: true, adapters.AutoAck: true})
 	q.fill(n, 64)
 	q.awaitBacklog(n)
 
@@ -63,7 +63,7 @@ func testFlood(t *testing.T, at adapters.Endpoint, queueType string) {
 
 func testAcksBeforeClose(t *testing.T, at adapters.Endpoint, queueType string) {
 	const n = 2000
-	q := create(t, at, adapters.Queue{Type: queueType, Prefetch: n})
+	q := create(t, at, adapters.Settings{adapters.Type: queueType, adapters.Prefetch: n})
 	q.fill(n, 64)
 	c := q.consumer(adapters.MainQueue)
 	var held []adapters.Delivery
@@ -82,7 +82,7 @@ func testAcksBeforeClose(t *testing.T, at adapters.Endpoint, queueType string) {
 // and must have lost none if it does not.
 func testCloseAlone(t *testing.T, at adapters.Endpoint, queueType string) {
 	const n = 300
-	q := create(t, at, adapters.Queue{Type: queueType, NoConfirms: true})
+	q := create(t, at, adapters.Settings{adapters.Type: queueType, adapters.NoConfirms: true})
 	p := q.producer()
 	must(t, p.Send(q.ctx, messages(n, 64))...)
 	start := time.Now()
@@ -94,7 +94,7 @@ func testCloseAlone(t *testing.T, at adapters.Endpoint, queueType string) {
 }
 
 func testFullQueue(t *testing.T, at adapters.Endpoint, queueType string) {
-	q := create(t, at, adapters.Queue{Type: queueType, MaxLength: 5, Overflow: "reject-publish"})
+	q := create(t, at, adapters.Settings{adapters.Type: queueType, adapters.MaxLength: 5, "queue.overflow": "reject-publish"})
 	p := q.producer()
 	outcomes := map[history.Phase]int{}
 	for range 20 {
@@ -109,7 +109,7 @@ func testFullQueue(t *testing.T, at adapters.Endpoint, queueType string) {
 }
 
 func testCancelled(t *testing.T, at adapters.Endpoint, queueType string) {
-	q := create(t, at, adapters.Queue{Type: queueType})
+	q := create(t, at, adapters.Settings{adapters.Type: queueType})
 	c := q.consumer(adapters.MainQueue)
 	must(t, q.admin.Delete(q.ctx))
 	if _, err := c.Receive(q.ctx, 1, patience/2); err == nil {
@@ -121,7 +121,7 @@ func testCancelled(t *testing.T, at adapters.Endpoint, queueType string) {
 // carry on when it is read, and own up to what Close discards.
 func testBackPressure(t *testing.T, at adapters.Endpoint) {
 	const n, size, atMostHeld = 600, 256 << 10, 300
-	q := create(t, at, adapters.Queue{Type: "classic", AutoAck: true})
+	q := create(t, at, adapters.Settings{adapters.Type: "classic", adapters.AutoAck: true})
 	q.fill(n, size)
 	var read atomic.Int64
 	q.at = at.Through(meter(t, at.Dial, &read))
@@ -175,7 +175,7 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func testStaleReceipts(t *testing.T, at adapters.Endpoint) {
-	q := create(t, at, adapters.Queue{})
+	q := create(t, at, adapters.Settings{})
 	q.fill(1, 1)
 	first := q.consumer(adapters.MainQueue)
 	stale := q.receive(first)
@@ -195,7 +195,7 @@ func testStaleReceipts(t *testing.T, at adapters.Endpoint) {
 }
 
 func testDeadReason(t *testing.T, at adapters.Endpoint) {
-	q := create(t, at, adapters.Queue{DeadLetters: true, MaxDeliveries: 1})
+	q := create(t, at, adapters.Settings{adapters.DeadLetters: true, adapters.MaxDeliveries: 1})
 	q.fill(1, 1)
 	c := q.consumer(adapters.MainQueue)
 	must(t, c.Release(q.ctx, q.receive(c))...)
@@ -208,14 +208,14 @@ func testWrongPassword(t *testing.T, at adapters.Endpoint) {
 	const password = "not the/password"
 	at.URL = new(*at.URL)
 	at.URL.User = url.UserPassword(at.URL.User.Username(), password)
-	_, err := rabbitmq.Adapter{}.Producer(t.Context(), at, adapters.Queue{Name: "unused"})
+	_, err := rabbitmq.Queue{Name: "unused"}.Producer(t.Context(), at)
 	if err == nil || !strings.Contains(err.Error(), "403") || strings.Contains(err.Error(), "not the") || strings.Contains(err.Error(), "not%20the") {
 		t.Errorf("got %v, want a refusal that does not show the password", err)
 	}
 }
 
 func testSilentLink(t *testing.T, node servers.Node) {
-	q := create(t, node.Endpoint(), adapters.Queue{})
+	q := create(t, node.Endpoint(), adapters.Settings{})
 	q.at.URL = new(*q.at.URL)
 	q.at.URL.RawQuery = "heartbeat=2"
 	c := q.consumer(adapters.MainQueue)
@@ -228,8 +228,8 @@ func testSilentLink(t *testing.T, node servers.Node) {
 }
 
 func testRestart(t *testing.T, node servers.Node) {
-	durable := create(t, node.Endpoint(), adapters.Queue{})
-	transient := create(t, node.Endpoint(), adapters.Queue{Name: "transient", Type: "classic", Transient: true})
+	durable := create(t, node.Endpoint(), adapters.Settings{})
+	transient := createNamed(t, node.Endpoint(), "transient", adapters.Settings{adapters.Type: "classic", adapters.Transient: true})
 	durable.fill(3, 1)
 	transient.fill(3, 1)
 	// Not Kill: a quorum queue that is killed within a second of its declaration

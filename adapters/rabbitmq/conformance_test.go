@@ -9,18 +9,18 @@ import (
 	"github.com/oncecheck/oncecheck/adapters/adaptertest"
 	"github.com/oncecheck/oncecheck/adapters/rabbitmq"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func start(t *testing.T, runtime servers.Runtime) servers.Node {
 	t.Helper()
-	server := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Runtime: runtime})
+	server := servicestest.Start(t, servers.Spec{Service: "rabbitmq", Runtime: runtime})
 	t.Logf("on %+v", server.Info())
 	return server.Nodes()[0]
 }
 
 func TestConformance(t *testing.T) {
-	conform(t, servers.Native, adapters.Queue{Name: "unguarded", NoConfirms: true, AutoAck: true})
+	conform(t, servers.Native, adapters.Settings{adapters.NoConfirms: true, adapters.AutoAck: true})
 }
 
 // The image holds RabbitMQ 3.10, where the news that a channel has closed can
@@ -28,14 +28,14 @@ func TestConformance(t *testing.T) {
 // (https://github.com/rabbitmq/ra/issues/393). Without confirms nothing promises
 // otherwise, so that queue is checked with them.
 func TestNightlyConformanceInDocker(t *testing.T) {
-	conform(t, servers.Docker, adapters.Queue{Name: "auto-ack", AutoAck: true})
+	conform(t, servers.Docker, adapters.Settings{adapters.AutoAck: true})
 }
 
-func conform(t *testing.T, runtime servers.Runtime, carelessQuorum adapters.Queue) {
+func conform(t *testing.T, runtime servers.Runtime, carelessQuorum adapters.Settings) {
 	adaptertest.Run(t, rabbitmq.Adapter{}, start(t, runtime).Endpoint(),
-		adapters.Queue{},
-		adapters.Queue{Type: "classic"},
+		adapters.Settings{},
+		adapters.Settings{adapters.Type: "classic"},
 		carelessQuorum,
-		adapters.Queue{Name: "unguarded", Type: "classic", NoConfirms: true, AutoAck: true, Transient: true},
+		adapters.Settings{adapters.Type: "classic", adapters.NoConfirms: true, adapters.AutoAck: true, adapters.Transient: true},
 	)
 }

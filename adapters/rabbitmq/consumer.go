@@ -29,9 +29,9 @@ type consumer struct {
 	unsettled []uint64
 }
 
-// Consumer implements [adapters.Adapter]. The result is an [adapters.Stopper],
+// Consumer implements [adapters.Connector]. The result is an [adapters.Stopper],
 // an [adapters.Rejecter] and an [adapters.Finisher].
-func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
+func (q Queue) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
 	c := &consumer{source: from, autoAck: q.AutoAck}
 	var pushed <-chan amqp.Delivery
 	var err error

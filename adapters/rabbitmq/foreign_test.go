@@ -10,7 +10,6 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/adapters/rabbitmq"
 	"github.com/oncecheck/oncecheck/history"
 )
 
@@ -18,10 +17,10 @@ import (
 // most do, and finds all that a template can hold.
 func testForeignConsumer(t *testing.T, at adapters.Endpoint) {
 	at.External = true
-	q := create(t, at, adapters.Queue{Name: "Orders ü.", Type: "classic", Exchange: "shop", ExchangeType: "topic", Binding: "order.*"})
+	q := createNamed(t, at, "Orders ü.", adapters.Settings{adapters.Type: "classic", "queue.exchange": "shop", "queue.exchange_type": "topic", "queue.binding": "order.*"})
 	rival := q.Queue
 	rival.Name = "rival"
-	admin, err := rabbitmq.Adapter{}.Admin(q.ctx, at, rival)
+	admin, err := rival.Admin(q.ctx, at)
 	must(t, err)
 	defer admin.Close()
 	if err := admin.Create(q.ctx); !errors.Is(err, adapters.ErrQueueExists) {
@@ -39,7 +38,7 @@ func testForeignConsumer(t *testing.T, at adapters.Endpoint) {
 		t.Fatalf("Send = %v, want only the second returned", results)
 	}
 
-	intro, err := rabbitmq.Adapter{}.Introduce(q.ctx, at, q.Queue)
+	intro, err := q.Queue.Connector.(adapters.Introducer).Introduce(q.ctx, at)
 	must(t, err)
 	conn, err := amqp.Dial(intro.Env["AMQP_URL"])
 	must(t, err)

@@ -7,7 +7,7 @@ import (
 )
 
 // Introduce implements [adapters.Introducer].
-func (Adapter) Introduce(_ context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Introduction, error) {
+func (q Queue) Introduce(_ context.Context, at adapters.Endpoint) (adapters.Introduction, error) {
 	if at.URL.Scheme == "amqps" {
 		return adapters.Introduction{}, adapters.ErrEncrypted
 	}

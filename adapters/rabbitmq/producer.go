@@ -25,8 +25,8 @@ type producer struct {
 	returns  chan amqp.Return
 }
 
-// Producer implements [adapters.Adapter]. The result is an [adapters.Finisher].
-func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+// Producer implements [adapters.Connector]. The result is an [adapters.Finisher].
+func (q Queue) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	p := &producer{exchange: q.Exchange, key: bindingKey(q), mode: amqp.Persistent, confirms: !q.NoConfirms}
 	if q.Transient {
 		p.mode = amqp.Transient

@@ -25,14 +25,18 @@ type queue struct {
 	admin adapters.Admin
 }
 
-func create(t *testing.T, at adapters.Endpoint, settings adapters.Queue) *queue {
+func create(t *testing.T, at adapters.Endpoint, settings adapters.Settings) *queue {
 	t.Helper()
-	settings.Name += t.Name()
-	resolved, _, err := rabbitmq.Adapter{}.Resolve(settings)
+	return createNamed(t, at, "", settings)
+}
+
+func createNamed(t *testing.T, at adapters.Endpoint, prefix string, settings adapters.Settings) *queue {
+	t.Helper()
+	resolved, err := rabbitmq.Adapter{}.Resolve(prefix+t.Name(), settings)
 	must(t, err)
 	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	t.Cleanup(cancel)
-	admin, err := rabbitmq.Adapter{}.Admin(ctx, at, resolved)
+	admin, err := resolved.Admin(ctx, at)
 	must(t, err)
 	must(t, admin.Create(ctx))
 	t.Cleanup(func() {
@@ -44,7 +48,7 @@ func create(t *testing.T, at adapters.Endpoint, settings adapters.Queue) *queue 
 
 func (q *queue) producer() adapters.Producer {
 	q.t.Helper()
-	p, err := rabbitmq.Adapter{}.Producer(q.ctx, q.at, q.Queue)
+	p, err := q.Queue.Producer(q.ctx, q.at)
 	must(q.t, err)
 	q.t.Cleanup(func() { _ = p.Close() })
 	return p
@@ -52,7 +56,7 @@ func (q *queue) producer() adapters.Producer {
 
 func (q *queue) consumer(from adapters.Source) adapters.Consumer {
 	q.t.Helper()
-	c, err := rabbitmq.Adapter{}.Consumer(q.ctx, q.at, q.Queue, from)
+	c, err := q.Queue.Consumer(q.ctx, q.at, from)
 	must(q.t, err)
 	q.t.Cleanup(func() { _ = c.Close() })
 	return c

@@ -5,6 +5,7 @@ package rabbitmq
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -40,12 +41,44 @@ const (
 	noDeliveryLimit = math.MaxInt32
 )
 
+// Queue holds the settings of a queue and of its clients.
+type Queue struct {
+	Name          string
+	Type          string        `setting:"queue.type"`
+	DeadLetters   bool          `setting:"queue.dead_letters"`
+	MaxDeliveries int           `setting:"queue.max_deliveries"`
+	MaxLength     int           `setting:"queue.max_length"`
+	Overflow      string        `setting:"queue.overflow"`
+	Expiry        time.Duration `setting:"queue.expiry"`
+
+	// Exchange is made with the queue, and published to. Binding is the key that
+	// binds the two, and the queue's name by default.
+	Exchange     string `setting:"queue.exchange"`
+	ExchangeType string `setting:"queue.exchange_type"`
+	Binding      string `setting:"queue.binding"`
+	// Fanout names several queues that each get every message.
+	Fanout []string `setting:"queue.fanout"`
+
+	NoConfirms bool `setting:"producers.confirms=false"`
+	Transient  bool `setting:"producers.persistent=false"`
+	AutoAck    bool `setting:"consumers.ack=auto"`
+	Prefetch   int  `setting:"consumers.prefetch"`
+}
+
 // Adapter implements [adapters.Adapter] for RabbitMQ.
 type Adapter struct{}
 
+// Keys implements [adapters.Adapter].
+func (Adapter) Keys() adapters.Keys { return adapters.KeysOf[Queue]() }
+
 // Resolve implements [adapters.Adapter].
-func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
-	q.Type = cmp.Or(q.Type, quorum)
+func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue, error) {
+	q, err := adapters.Decode[Queue]("RabbitMQ", settings)
+	if err != nil {
+		return adapters.Queue{}, err
+	}
+	q.Name, q.Type = name, cmp.Or(strings.ToLower(q.Type), quorum)
+	q.Overflow, q.ExchangeType = strings.ToLower(q.Overflow), strings.ToLower(q.ExchangeType)
 	if !q.AutoAck {
 		q.Prefetch = cmp.Or(q.Prefetch, defaultPrefetch)
 	}
@@ -55,11 +88,25 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 	if q.Exchange != "" {
 		q.ExchangeType = cmp.Or(q.ExchangeType, amqp.ExchangeDirect)
 	}
-	if err := cmp.Or(validate(q), validateRouting(q)); err != nil {
-		return adapters.Queue{}, history.Contract{}, err
+	if len(q.Fanout) > 0 {
+		return q.resolveFanout()
 	}
-	q.CanReject = q.DeadLetters && !q.AutoAck
-	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
+	return q.resolve()
+}
+
+// DeclaredType implements [adapters.Declared].
+func (Adapter) DeclaredType() string { return Classic }
+
+// Confirming implements [adapters.Confirmer].
+func (q Queue) Confirming() adapters.Connector {
+	q.AutoAck, q.NoConfirms = false, false
+	return q
+}
+
+func (q Queue) resolve() (adapters.Queue, error) {
+	if err := cmp.Or(validate(q), validateRouting(q)); err != nil {
+		return adapters.Queue{}, err
+	}
 
 	// Order is not promised: requeueing and competing consumers both disturb
 	// it. Nor is an acknowledgement final, since the broker never answers one. A
@@ -80,17 +127,16 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 	if q.Overflow == dropHead || q.NoConfirms {
 		contract.MaxLength = q.MaxLength
 	}
-	return q, contract, nil
+	return adapters.Queue{
+		Connector: q, Name: q.Name, Type: q.Type, Contract: contract,
+		CanReject: q.DeadLetters && !q.AutoAck, MaxBatch: maxBatch, MaxBatchBytes: maxBatchBytes, FixedName: q.Exchange != "",
+	}, nil
 }
 
-func validate(q adapters.Queue) error {
+func validate(q Queue) error {
 	switch {
 	case q.Type != quorum && q.Type != Classic && q.Type != Mirrored:
 		return adapters.BadSetting("queue.type", "RabbitMQ has %s, %s and %s queues, not %q", quorum, Classic, Mirrored, q.Type)
-	case q.Lease != 0:
-		return adapters.BadSetting("queue.lease", "RabbitMQ has no timed lease: a delivery is held until it is settled or its connection closes")
-	case q.Deduplicate:
-		return adapters.BadSetting("queue.deduplicate", "RabbitMQ queues do not deduplicate")
 	case q.MaxDeliveries < 0 || q.MaxDeliveries > noDeliveryLimit:
 		return adapters.BadSetting("queue.max_deliveries", "RabbitMQ takes 1 to %d, not %d", noDeliveryLimit, q.MaxDeliveries)
 	case q.MaxDeliveries > 0 && q.Type != quorum:
@@ -115,7 +161,7 @@ func validate(q adapters.Queue) error {
 
 // QueueName returns the name that RabbitMQ knows a queue, or its dead-letter
 // queue, by.
-func QueueName(q adapters.Queue, source adapters.Source) string {
+func QueueName(q Queue, source adapters.Source) string {
 	if source == adapters.DeadLetterQueue {
 		return q.Name + "-dead"
 	}
@@ -124,7 +170,7 @@ func QueueName(q adapters.Queue, source adapters.Source) string {
 
 // arguments returns what a queue is declared with. The dead-letter queue has
 // none of the main queue's limits.
-func arguments(q adapters.Queue, source adapters.Source) amqp.Table {
+func arguments(q Queue, source adapters.Source) amqp.Table {
 	args := amqp.Table{"x-queue-type": Classic}
 	if q.Type == quorum {
 		args["x-queue-type"] = quorum

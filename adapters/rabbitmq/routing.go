@@ -17,16 +17,18 @@ const maxNameBytes = 255
 
 var exchangeTypes = []string{amqp.ExchangeDirect, amqp.ExchangeTopic, amqp.ExchangeFanout, amqp.ExchangeHeaders}
 
-func validateRouting(q adapters.Queue) error {
+func (q Queue) routed() bool { return q.Exchange != "" || q.ExchangeType != "" || q.Binding != "" }
+
+func validateRouting(q Queue) error {
 	switch {
-	case q.Routed() && q.Exchange == "":
+	case q.routed() && q.Exchange == "":
 		return adapters.BadSetting("queue.exchange", "an exchange type or a binding needs the exchange's name")
-	case q.Routed() && !slices.Contains(exchangeTypes, q.ExchangeType):
+	case q.routed() && !slices.Contains(exchangeTypes, q.ExchangeType):
 		return adapters.BadSetting("queue.exchange_type", "RabbitMQ has %s, not %q", strings.Join(exchangeTypes, ", "), q.ExchangeType)
 	case len(q.Binding) > maxNameBytes:
 		return adapters.BadSetting("queue.binding", "RabbitMQ takes up to %d bytes, not %d", maxNameBytes, len(q.Binding))
 	}
-	return cmp.Or(validateName("queue.name", QueueName(q, q.Sources()[0])), validateName("queue.exchange", q.Exchange))
+	return cmp.Or(validateName("queue.name", QueueName(q, adapters.Sources(q.DeadLetters)[0])), validateName("queue.exchange", q.Exchange))
 }
 
 func validateName(key, name string) error {
@@ -37,28 +39,34 @@ func validateName(key, name string) error {
 }
 
 // bindingKey returns the routing key that leads to the queue.
-func bindingKey(q adapters.Queue) string { return cmp.Or(q.Binding, q.Name) }
+func bindingKey(q Queue) string { return cmp.Or(q.Binding, q.Name) }
 
-// onExchange runs one request about the queue's exchange, if it has one.
+// onExchange runs one request about the queues' exchange, if they have one.
 func (a *admin) onExchange(ctx context.Context, verb string, request func(channel *amqp.Channel, name string) error) error {
-	if a.queue.Exchange == "" {
+	exchange := a.queues[0].Exchange
+	if exchange == "" {
 		return nil
 	}
-	if err := a.request(ctx, a.queue.Exchange, request); err != nil {
-		return fmt.Errorf("%s exchange %s: %w", verb, a.queue.Exchange, err)
+	if err := a.request(ctx, exchange, request); err != nil {
+		return fmt.Errorf("%s exchange %s: %w", verb, exchange, err)
 	}
 	return nil
 }
 
 func (a *admin) requireNoExchange(channel *amqp.Channel, name string) error {
-	return absent(channel.ExchangeDeclarePassive(name, a.queue.ExchangeType, true, false, false, false, nil))
+	return absent(channel.ExchangeDeclarePassive(name, a.queues[0].ExchangeType, true, false, false, false, nil))
 }
 
 func (a *admin) bind(channel *amqp.Channel, name string) error {
-	if err := channel.ExchangeDeclare(name, a.queue.ExchangeType, true, false, false, false, nil); err != nil {
+	if err := channel.ExchangeDeclare(name, a.queues[0].ExchangeType, true, false, false, false, nil); err != nil {
 		return err
 	}
-	return channel.QueueBind(a.queue.Name, bindingKey(a.queue), name, false, nil)
+	for _, q := range a.queues {
+		if err := channel.QueueBind(q.Name, bindingKey(q), name, false, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func deleteExchange(channel *amqp.Channel, name string) error {

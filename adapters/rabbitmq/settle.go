@@ -21,21 +21,23 @@ func (c *consumer) Ack(ctx context.Context, batch []adapters.Delivery) []error {
 	if c.autoAck {
 		return make([]error, len(batch))
 	}
-	return c.settle(ctx, batch, c.channel.Ack)
+	return c.settle(ctx, batch, true, c.channel.Ack)
 }
 
+// Release uses basic.reject, which takes one delivery at a time. From RabbitMQ 4.3
+// on, basic.nack does not count towards the delivery limit.
 func (c *consumer) Release(ctx context.Context, batch []adapters.Delivery) []error {
-	return c.settle(ctx, batch, func(tag uint64, multiple bool) error { return c.channel.Nack(tag, multiple, true) })
+	return c.settle(ctx, batch, false, func(tag uint64, _ bool) error { return c.channel.Reject(tag, true) })
 }
 
 // Reject implements [adapters.Rejecter].
 func (c *consumer) Reject(ctx context.Context, batch []adapters.Delivery) []error {
-	return c.settle(ctx, batch, func(tag uint64, multiple bool) error { return c.channel.Nack(tag, multiple, false) })
+	return c.settle(ctx, batch, true, func(tag uint64, multiple bool) error { return c.channel.Nack(tag, multiple, false) })
 }
 
 // settle writes the frames that settle a batch. The broker does not answer
 // them, so success means only that they were written.
-func (c *consumer) settle(ctx context.Context, batch []adapters.Delivery, write func(tag uint64, multiple bool) error) []error {
+func (c *consumer) settle(ctx context.Context, batch []adapters.Delivery, canCover bool, write func(tag uint64, multiple bool) error) []error {
 	results := make([]error, len(batch))
 	tags := make([]uint64, 0, len(batch))
 	for i, d := range batch {
@@ -50,7 +52,7 @@ func (c *consumer) settle(ctx context.Context, batch []adapters.Delivery, write 
 	tags = slices.Compact(tags)
 
 	err := c.call(ctx, func() error {
-		return c.socket.together(func() error { return c.writeSettlements(tags, write) })
+		return c.socket.together(func() error { return c.writeSettlements(tags, canCover, write) })
 	})
 	for i := range results {
 		if results[i] == nil {
@@ -60,11 +62,11 @@ func (c *consumer) settle(ctx context.Context, batch []adapters.Delivery, write 
 	return results
 }
 
-// writeSettlements settles ascending tags. One frame covers the oldest ones, as
-// far as they leave out no unsettled delivery; the others take a frame each.
-func (c *consumer) writeSettlements(tags []uint64, write func(tag uint64, multiple bool) error) error {
+// writeSettlements settles ascending tags. If a frame can cover several, one covers
+// the oldest, as far as they leave out no unsettled delivery; the others take a frame each.
+func (c *consumer) writeSettlements(tags []uint64, canCover bool, write func(tag uint64, multiple bool) error) error {
 	oldest := 0
-	for oldest < len(tags) && tags[oldest] == c.unsettled[oldest] {
+	for canCover && oldest < len(tags) && tags[oldest] == c.unsettled[oldest] {
 		oldest++
 	}
 	if oldest > 0 {

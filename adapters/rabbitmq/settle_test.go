@@ -21,7 +21,7 @@ func TestSettlementsCoverOnlyTheirBatch(t *testing.T) {
 					kept = append(kept, tag)
 				}
 			}
-			err := c.writeSettlements(chosen, func(tag uint64, multiple bool) error {
+			err := c.writeSettlements(chosen, true, func(tag uint64, multiple bool) error {
 				if !slices.Contains(atBroker, tag) {
 					t.Fatalf("tag %d is not among %v", tag, atBroker)
 				}

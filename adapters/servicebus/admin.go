@@ -22,12 +22,12 @@ import (
 // emulator's ten connections and lets it outlive any fault.
 type manager struct {
 	at    adapters.Endpoint
-	queue adapters.Queue
+	queue Queue
 	creds credentials
 }
 
-// Admin implements [adapters.Adapter].
-func (Adapter) Admin(_ context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
+// Admin implements [adapters.Connector].
+func (q Queue) Admin(_ context.Context, at adapters.Endpoint) (adapters.Admin, error) {
 	creds, err := credentialsFor(at)
 	if err != nil {
 		return nil, err

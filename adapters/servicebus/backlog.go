@@ -20,35 +20,34 @@ const (
 	countLag = 10 * time.Second
 )
 
-// Backlog implements [adapters.Admin]. It takes the management API's counts, but
-// calls a queue empty only if a peek, which shows locked messages too, agrees.
+// Backlog implements [adapters.Admin]. The management API's counts lag, and the
+// emulator leaves them out, so they stand in for a peek only where that would take
+// sessions from the consumers.
 func (m manager) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	var backlog adapters.Backlog
-	err := m.manage(ctx, "count", func(client *admin.Client) error {
-		counts, err := client.GetQueueRuntimeProperties(ctx, m.queue.Name, nil)
-		if err != nil {
+	if m.queue.hasSessions() {
+		_ = m.manage(ctx, "count", func(client *admin.Client) error { // The peek reports what is wrong.
+			counts, err := client.GetQueueRuntimeProperties(ctx, m.queue.Name, nil)
+			if err == nil && counts != nil {
+				backlog = adapters.Backlog{Messages: int(counts.ActiveMessageCount + counts.ScheduledMessageCount), Dead: int(counts.DeadLetterMessageCount)}
+			}
 			return err
-		}
-		if counts == nil {
-			return errors.New("it does not exist")
-		}
-		backlog.Messages = int(counts.ActiveMessageCount) + int(counts.ScheduledMessageCount)
-		backlog.Dead = int(counts.DeadLetterMessageCount)
-		if m.at.External && backlog.Messages+backlog.Dead > 0 {
-			backlog.Lag = countLag
-		}
-		return nil
-	})
-	if err != nil {
-		return adapters.Backlog{}, err
+		})
 	}
+	if backlog.Messages == 0 {
+		return m.Peek(ctx)
+	}
+	if m.at.External {
+		backlog.Lag = countLag
+	}
+	return backlog, nil
+}
 
+// Peek implements [adapters.Peeker]. It shows locked messages too.
+func (m manager) Peek(ctx context.Context) (backlog adapters.Backlog, _ error) {
 	// The main queue goes first, so that a message which moves is not missed.
 	c, err := open(ctx, m.at, func(ctx context.Context, c *connection) (err error) {
-		if backlog.Messages == 0 {
-			backlog.Messages, err = c.count(ctx, m.queue, adapters.MainQueue)
-		}
-		if backlog.Dead == 0 && err == nil {
+		if backlog.Messages, err = c.count(ctx, m.queue, adapters.MainQueue); err == nil {
 			backlog.Dead, err = c.count(ctx, m.queue, adapters.DeadLetterQueue)
 		}
 		return err
@@ -59,8 +58,8 @@ func (m manager) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	return backlog, c.Close()
 }
 
-func (c *connection) count(ctx context.Context, q adapters.Queue, from adapters.Source) (int, error) {
-	if q.Grouped && from == adapters.MainQueue {
+func (c *connection) count(ctx context.Context, q Queue, from adapters.Source) (int, error) {
+	if q.hasSessions() && from == adapters.MainQueue {
 		return c.countSessions(ctx, q)
 	}
 	receiver, err := c.newReceiver(q, from)
@@ -72,7 +71,7 @@ func (c *connection) count(ctx context.Context, q adapters.Queue, from adapters.
 
 // countSessions peeks at each session that has messages. The SDK cannot peek
 // without the session's lock, so one that is held counts as one message.
-func (c *connection) countSessions(ctx context.Context, q adapters.Queue) (total int, err error) {
+func (c *connection) countSessions(ctx context.Context, q Queue) (total int, err error) {
 	for pager := c.client.NewListSessionsForQueuePager(q.Name, nil); pager.More() && total < maxPeeked; {
 		page, err := pager.NextPage(ctx)
 		if err != nil {

@@ -13,9 +13,9 @@ func TestConformanceOnSimulator(t *testing.T) {
 	t.Parallel()
 	const lease = 2 * time.Second
 	adaptertest.Run(t, servicebus.Adapter{}, startSimulator(t),
-		adapters.Queue{Lease: lease},
-		adapters.Queue{Lease: lease, Type: "sessions", Deduplicate: true},
-		adapters.Queue{Name: "auto", AutoAck: true, Deduplicate: true},
-		adapters.Queue{Name: "auto", AutoAck: true, Type: "sessions"},
+		adapters.Settings{adapters.Lease: lease},
+		adapters.Settings{adapters.Lease: lease, adapters.Type: "sessions", adapters.Deduplicate: true},
+		adapters.Settings{adapters.AutoAck: true, adapters.Deduplicate: true},
+		adapters.Settings{adapters.AutoAck: true, adapters.Type: "sessions"},
 	)
 }

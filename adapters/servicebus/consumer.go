@@ -29,12 +29,12 @@ type stoppableConsumer interface {
 	adapters.Stopper
 }
 
-// Consumer implements [adapters.Adapter].
-func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
+// Consumer implements [adapters.Connector].
+func (q Queue) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
 	var result stoppableConsumer
 	_, err := open(ctx, at, func(ctx context.Context, c *connection) (err error) {
 		base := consumer{connection: c, queue: q}
-		if q.Grouped && from == adapters.MainQueue { // a dead-letter queue has no sessions
+		if q.hasSessions() && from == adapters.MainQueue { // a dead-letter queue has no sessions
 			result = &sessionConsumer{consumer: base}
 			return nil
 		}
@@ -56,7 +56,7 @@ func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Qu
 // whatever arrives is there for the next Receive, or for Stop.
 type consumer struct {
 	*connection
-	queue   adapters.Queue
+	queue   Queue
 	pending *fetch
 	inbox   []adapters.Delivery
 }
@@ -72,7 +72,7 @@ type fetch struct {
 // A stamp turns the SDK's message into a delivery.
 type stamp func(*azservicebus.ReceivedMessage) adapters.Delivery
 
-func receiveMode(q adapters.Queue) azservicebus.ReceiveMode {
+func receiveMode(q Queue) azservicebus.ReceiveMode {
 	if q.AutoAck {
 		return azservicebus.ReceiveModeReceiveAndDelete
 	}

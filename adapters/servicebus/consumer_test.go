@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/adapters/servicebus"
 	"github.com/oncecheck/oncecheck/internal/amqp10"
 )
 
@@ -23,7 +22,7 @@ func TestSessionsKeepOrderUnderATrickle(t *testing.T) {
 	for _, auto := range []bool{false, true} {
 		t.Run(fmt.Sprint("auto=", auto), func(t *testing.T) {
 			const groups, each = 3, 100
-			r := newRig(t, adapters.Queue{Type: "sessions", Lease: longLease, AutoAck: auto})
+			r := newRig(t, adapters.Settings{adapters.Type: "sessions", adapters.Lease: longLease, adapters.AutoAck: auto})
 			var sending sync.WaitGroup
 			defer sending.Wait()
 			for _, group := range []string{"a", "b", "c"} {
@@ -56,7 +55,7 @@ func TestSessionsKeepOrderUnderATrickle(t *testing.T) {
 }
 
 func TestBusySessionDoesNotStarveAnother(t *testing.T) {
-	r := newRig(t, adapters.Queue{Type: "sessions", Lease: longLease})
+	r := newRig(t, adapters.Settings{adapters.Type: "sessions", adapters.Lease: longLease})
 	p, c := r.producer(r.at), r.consumer(r.at)
 	r.ok(p.Send(r.ctx, append(messages("a", 3), messages("b", 1)...))...)
 	for {
@@ -73,7 +72,7 @@ func TestBusySessionDoesNotStarveAnother(t *testing.T) {
 // Each pause would take the lock to its end if the next Receive let it age.
 func TestSessionDeliveryHasMostOfALease(t *testing.T) {
 	const lease = time.Second
-	r := newRig(t, adapters.Queue{Type: "sessions", Lease: lease, AutoAck: true})
+	r := newRig(t, adapters.Settings{adapters.Type: "sessions", adapters.Lease: lease, adapters.AutoAck: true})
 	r.send(messages("a", 5))
 	c := r.consumer(r.at)
 	for range 5 {
@@ -88,7 +87,7 @@ func TestSessionDeliveryHasMostOfALease(t *testing.T) {
 func TestStopHandsOverWhatAnInterruptedReceiveLeft(t *testing.T) {
 	for _, kind := range []string{"standard", "sessions"} {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, adapters.Queue{Type: kind, Lease: longLease, AutoAck: true})
+			r := newRig(t, adapters.Settings{adapters.Type: kind, adapters.Lease: longLease, adapters.AutoAck: true})
 			r.send(messages("g", 3))
 			// The caller gives up while the first message is on the wire.
 			ctx, giveUp := context.WithCancel(r.ctx)
@@ -120,7 +119,7 @@ func TestBacklogWithoutAManagementAPI(t *testing.T) {
 	// A session that is held counts as one message.
 	for kind, whileHeld := range map[string]int{"standard": 5, "sessions": 1 + 3} {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, adapters.Queue{Type: kind, Lease: longLease})
+			r := newRig(t, adapters.Settings{adapters.Type: kind, adapters.Lease: longLease})
 			at := r.at
 			at.Provisioned, at.AdminURL = true, nil
 			admin := r.admin(at)
@@ -140,7 +139,7 @@ func TestBacklogWithoutAManagementAPI(t *testing.T) {
 			r.ok(c.(adapters.Rejecter).Reject(r.ctx, held[:1])...)
 			expect(adapters.Backlog{Messages: whileHeld, Dead: 1})
 
-			dead, err := servicebus.Adapter{}.Consumer(r.ctx, at, r.queue, adapters.DeadLetterQueue)
+			dead, err := r.queue.Consumer(r.ctx, at, adapters.DeadLetterQueue)
 			r.ok(err)
 			defer dead.Close()
 			if reason := r.next(dead, 1)[0].DeadReason; reason != "rejected" {
@@ -156,7 +155,7 @@ func BenchmarkSendReceiveComplete(b *testing.B) {
 	for _, kind := range []string{"standard", "sessions"} {
 		for _, size := range []int{1, 10, 100} {
 			b.Run(fmt.Sprintf("%s/batch=%d", kind, size), func(b *testing.B) {
-				r := newRig(b, adapters.Queue{Type: kind, Lease: longLease})
+				r := newRig(b, adapters.Settings{adapters.Type: kind, adapters.Lease: longLease})
 				b.ReportMetric(r.messagesPerSecond(b, size), "msgs/s")
 			})
 		}

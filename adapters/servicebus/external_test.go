@@ -26,7 +26,7 @@ func TestExternalNamespace(t *testing.T) {
 	t.Setenv("SERVICEBUS_CONNECTION_STRING", "Endpoint=sb://example.com/;SharedAccessKeyName=mine;SharedAccessKey="+secret)
 	r := &rig{TB: t, ctx: t.Context(), at: startSimulator(t)}
 	var err error
-	r.queue, _, err = servicebus.Adapter{}.Resolve(adapters.Queue{Name: "q", Lease: longLease})
+	r.queue, err = servicebus.Adapter{}.Resolve("q", adapters.Settings{adapters.Lease: longLease})
 	r.ok(err)
 
 	var signedRequests, signedFrames atomic.Int64
@@ -62,18 +62,20 @@ func TestExternalNamespace(t *testing.T) {
 	r.ok(r.producer(at).Send(r.ctx, messages("", 2))...)
 	c := r.consumer(at)
 	r.ok(c.Ack(r.ctx, r.next(c, 1))...)
-	if got, err := admin.Backlog(r.ctx); err != nil || got.Messages != 1 || got.Lag == 0 {
+	if got, err := admin.Backlog(r.ctx); err != nil || got.Messages != 1 || got.Lag != 0 {
 		t.Errorf("the backlog is %+v, %v", got, err)
 	}
 	r.ok(admin.Delete(r.ctx))
 	if _, err := admin.Backlog(r.ctx); err == nil {
 		t.Error("the queue is still there")
 	}
-	if signedRequests.Load() != 4 || signedFrames.Load() == 0 {
+	if signedRequests.Load() != 2 || signedFrames.Load() == 0 {
 		t.Errorf("the key signed %d requests and %d frames", signedRequests.Load(), signedFrames.Load())
 	}
 
-	r.queue.Lease *= 10
+	tooLong := r.queue.Connector.(servicebus.Queue)
+	tooLong.Lease *= 10
+	r.queue.Connector = tooLong
 	const want = "create queue q: 400 Bad Request LockDuration must be from 1s to 5m0s, not 40m0s"
 	if err := r.admin(at).Create(r.ctx); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)

@@ -18,7 +18,7 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/amqp10"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const longLease = 4 * time.Minute
 
 func startSimulator(t testing.TB) adapters.Endpoint {
-	return serverstest.Start(t, servers.Spec{Broker: "servicebus", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
+	return servicestest.Start(t, servers.Spec{Service: "servicebus", Runtime: servers.Builtin}).Nodes()[0].Endpoint()
 }
 
 // A rig is a new queue on a simulator of its own.
@@ -38,16 +38,15 @@ type rig struct {
 	queue adapters.Queue
 }
 
-func newRig(t testing.TB, q adapters.Queue) *rig {
+func newRig(t testing.TB, settings adapters.Settings) *rig {
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{TB: t, ctx: ctx, at: startSimulator(t)}
-	q.Name = "q"
 	var err error
-	r.queue, _, err = servicebus.Adapter{}.Resolve(q)
+	r.queue, err = servicebus.Adapter{}.Resolve("q", settings)
 	r.ok(err)
 	r.ok(r.admin(r.at).Create(ctx))
 	return r
@@ -68,20 +67,20 @@ func (r *rig) expectOutcome(results []error, want history.Phase) {
 }
 
 func (r *rig) admin(at adapters.Endpoint) adapters.Admin {
-	admin, err := servicebus.Adapter{}.Admin(r.ctx, at, r.queue)
+	admin, err := r.queue.Admin(r.ctx, at)
 	r.ok(err)
 	return admin
 }
 
 func (r *rig) producer(at adapters.Endpoint) adapters.Producer {
-	p, err := servicebus.Adapter{}.Producer(r.ctx, at, r.queue)
+	p, err := r.queue.Producer(r.ctx, at)
 	r.ok(err)
 	r.Cleanup(func() { p.Close() })
 	return p
 }
 
 func (r *rig) consumer(at adapters.Endpoint) adapters.Consumer {
-	c, err := servicebus.Adapter{}.Consumer(r.ctx, at, r.queue, adapters.MainQueue)
+	c, err := r.queue.Consumer(r.ctx, at, adapters.MainQueue)
 	r.ok(err)
 	r.Cleanup(func() { c.Close() })
 	return c

@@ -60,7 +60,7 @@ func (s *saboteur) edit(frame amqp10.Frame, fromBroker bool) []amqp10.Frame {
 }
 
 func TestHiddenResendShowsAsTwoCopies(t *testing.T) {
-	r := newRig(t, adapters.Queue{Lease: longLease})
+	r := newRig(t, adapters.Settings{adapters.Lease: longLease})
 	var s saboteur
 	p := r.producer(r.proxy(nil, s.edit))
 	s.detach.Store(true)
@@ -74,7 +74,7 @@ func TestHiddenResendShowsAsTwoCopies(t *testing.T) {
 }
 
 func TestRefusedSendIsDefiniteOnlyWithoutAResend(t *testing.T) {
-	r := newRig(t, adapters.Queue{})
+	r := newRig(t, adapters.Settings{})
 	s := saboteur{condition: "amqp:resource-limit-exceeded"}
 	p := r.producer(r.proxy(nil, s.edit))
 	s.refuse.Store(true)
@@ -86,7 +86,7 @@ func TestRefusedSendIsDefiniteOnlyWithoutAResend(t *testing.T) {
 }
 
 func TestOversizedMessageFailsAlone(t *testing.T) {
-	r := newRig(t, adapters.Queue{})
+	r := newRig(t, adapters.Settings{})
 	batch := messages("", 2)
 	batch[0].Body = make([]byte, 300<<10)
 	results := r.producer(r.at).Send(r.ctx, batch)
@@ -96,7 +96,7 @@ func TestOversizedMessageFailsAlone(t *testing.T) {
 
 // Left alone, the SDK would report success after its pause.
 func TestRefusedSettlementIsNeverOK(t *testing.T) {
-	r := newRig(t, adapters.Queue{Lease: longLease})
+	r := newRig(t, adapters.Settings{adapters.Lease: longLease})
 	r.send(messages("", 1))
 	s := saboteur{condition: "com.microsoft:server-busy"}
 	c := r.consumer(r.proxy(nil, s.edit))
@@ -108,7 +108,7 @@ func TestRefusedSettlementIsNeverOK(t *testing.T) {
 
 // The SDK repeats it through $management, which finds the lock gone.
 func TestAppliedSettlementIsNeverAFailure(t *testing.T) {
-	r := newRig(t, adapters.Queue{Lease: longLease})
+	r := newRig(t, adapters.Settings{adapters.Lease: longLease})
 	r.send(messages("", 1))
 	var s saboteur
 	c := r.consumer(r.proxy(nil, s.edit))
@@ -123,7 +123,7 @@ func TestAppliedSettlementIsNeverAFailure(t *testing.T) {
 func TestLateCallsFailForCertain(t *testing.T) {
 	for _, kind := range []string{"standard", "sessions"} {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, adapters.Queue{Type: kind, Lease: time.Second})
+			r := newRig(t, adapters.Settings{adapters.Type: kind, adapters.Lease: time.Second})
 			r.send(messages("g", 1))
 			c := r.consumer(r.at)
 			stale := r.next(c, 1)
@@ -138,7 +138,7 @@ func TestLateCallsFailForCertain(t *testing.T) {
 }
 
 func TestSinceCountsFromOpenCredit(t *testing.T) {
-	r := newRig(t, adapters.Queue{AutoAck: true})
+	r := newRig(t, adapters.Settings{adapters.AutoAck: true})
 	c := r.consumer(r.at)
 	_, err := c.Receive(r.ctx, 1, time.Millisecond)
 	r.ok(err)

@@ -8,7 +8,7 @@ import (
 
 // Introduce implements [adapters.Introducer], with a connection string in the
 // form that makes Microsoft's SDKs do without TLS.
-func (Adapter) Introduce(_ context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Introduction, error) {
+func (q Queue) Introduce(_ context.Context, at adapters.Endpoint) (adapters.Introduction, error) {
 	if usesTLS(at) {
 		return adapters.Introduction{}, adapters.ErrEncrypted
 	}

@@ -11,12 +11,14 @@ import (
 
 // A program that knows only its environment finds all that a template can hold.
 func TestForeignConsumer(t *testing.T) {
-	r := newRig(t, adapters.Queue{})
-	r.queue.Name = "Shop/Orders.v2"
+	r := newRig(t, adapters.Settings{})
+	var err error
+	r.queue, err = servicebus.Adapter{}.Resolve("Shop/Orders.v2", nil)
+	r.ok(err)
 	r.ok(r.admin(r.at).Create(r.ctx))
 	r.send([]adapters.Message{{ID: "7", Body: []byte("größe\n"), Headers: map[string]string{"task": "add"}, ContentType: "text/plain", RoutingKey: "paid"}})
 
-	intro, err := servicebus.Adapter{}.Introduce(r.ctx, r.at, r.queue)
+	intro, err := r.queue.Connector.(adapters.Introducer).Introduce(r.ctx, r.at)
 	r.ok(err)
 	client, err := azservicebus.NewClientFromConnectionString(intro.Env["SERVICEBUS_CONNECTION_STRING"], nil)
 	r.ok(err)

@@ -15,8 +15,8 @@ type producer struct {
 	sender *azservicebus.Sender
 }
 
-// Producer implements [adapters.Adapter].
-func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+// Producer implements [adapters.Connector].
+func (q Queue) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	var sender *azservicebus.Sender
 	c, err := open(ctx, at, func(ctx context.Context, c *connection) (err error) {
 		if sender, err = c.client.NewSender(q.Name, nil); err == nil {

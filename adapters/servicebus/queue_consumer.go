@@ -19,7 +19,7 @@ type queueConsumer struct {
 	credit []time.Time
 }
 
-func (c *connection) newReceiver(q adapters.Queue, from adapters.Source) (*azservicebus.Receiver, error) {
+func (c *connection) newReceiver(q Queue, from adapters.Source) (*azservicebus.Receiver, error) {
 	options := &azservicebus.ReceiverOptions{ReceiveMode: receiveMode(q)}
 	if from == adapters.DeadLetterQueue {
 		options.SubQueue = azservicebus.SubQueueDeadLetter

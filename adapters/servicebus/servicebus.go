@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus/admin"
@@ -41,22 +42,40 @@ const (
 
 var nameSyntax = regexp.MustCompile(`^([[:alnum:]]([\w./-]{0,258}[[:alnum:]])?)?$`)
 
+// Queue holds the settings of a queue and of its clients.
+type Queue struct {
+	Name        string
+	Type        string        `setting:"queue.type"`
+	Lease       time.Duration `setting:"queue.lease"`
+	Deduplicate bool          `setting:"queue.deduplicate"`
+	// DeadLetters changes nothing: every queue has a dead-letter queue.
+	DeadLetters   bool `setting:"queue.dead_letters"`
+	MaxDeliveries int  `setting:"queue.max_deliveries"`
+
+	AutoAck bool `setting:"consumers.ack=auto"`
+}
+
 // Adapter implements [adapters.Adapter] for Azure Service Bus.
 type Adapter struct{}
 
+// Keys implements [adapters.Adapter].
+func (Adapter) Keys() adapters.Keys { return adapters.KeysOf[Queue]() }
+
 // Resolve implements [adapters.Adapter].
-func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
+func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue, error) {
+	q, err := adapters.Decode[Queue]("Service Bus", settings)
+	if err != nil {
+		return adapters.Queue{}, err
+	}
+	q.Name, q.Type = name, strings.ToLower(q.Type)
 	q.Type = cmp.Or(q.Type, standard)
 	q.Lease = cmp.Or(q.Lease, defaultLease)
 	q.MaxDeliveries = cmp.Or(q.MaxDeliveries, defaultMaxDeliveries)
 	if err := validate(q); err != nil {
-		return adapters.Queue{}, history.Contract{}, err
+		return adapters.Queue{}, err
 	}
-	q.DeadLetters = true // every queue has one
-	q.Grouped, q.CanReject = q.Type == sessions, !q.AutoAck
-	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
 
-	contract := history.Contract{Ordered: q.Grouped, HiddenResend: true, AutoAck: q.AutoAck, DeadLetters: true}
+	contract := history.Contract{Ordered: q.hasSessions(), HiddenResend: true, AutoAck: q.AutoAck, DeadLetters: true}
 	if !q.AutoAck {
 		contract.Lease, contract.MaxDeliveries = q.Lease, q.MaxDeliveries
 		contract.LeaseEndsOnDisconnect, contract.ExclusiveLease, contract.FinalAck = true, true, true
@@ -64,43 +83,40 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 	if q.Deduplicate {
 		contract.DeduplicationWindow = deduplicationWindow
 	}
-	return q, contract, nil
+	return adapters.Queue{
+		Connector: q, Name: name, Type: q.Type, Lease: q.Lease, Contract: contract,
+		Grouped: q.hasSessions(), CanReject: !q.AutoAck, MaxBatch: maxBatch, MaxBatchBytes: maxBatchBytes,
+	}, nil
 }
 
-func validate(q adapters.Queue) error {
+func (q Queue) hasSessions() bool { return q.Type == sessions }
+
+// Confirming implements [adapters.Confirmer].
+func (q Queue) Confirming() adapters.Connector {
+	q.AutoAck = false
+	return q
+}
+
+func validate(q Queue) error {
 	switch {
 	case q.Type != standard && q.Type != sessions:
 		return adapters.BadSetting("queue.type", "Service Bus has %s and %s, not %q", standard, sessions, q.Type)
 	case !nameSyntax.MatchString(q.Name):
 		return adapters.BadSetting("queue.name", "Service Bus takes up to 260 letters and digits, with periods, hyphens, underscores and slashes between them, not %.300q", q.Name)
-	case q.Routed():
-		return adapters.BadSetting("queue.exchange", "Service Bus has no exchanges")
 	case q.Lease < time.Second || q.Lease > maxLease || q.Lease%time.Second != 0:
 		return adapters.BadSetting("queue.lease", "Service Bus takes whole seconds up to %v, not %v", maxLease, q.Lease)
 	case q.MaxDeliveries < 1 || q.MaxDeliveries > math.MaxInt32:
 		return adapters.BadSetting("queue.max_deliveries", "Service Bus takes 1 to %d, not %d", math.MaxInt32, q.MaxDeliveries)
-	case q.MaxLength != 0:
-		return adapters.BadSetting("queue.max_length", "Service Bus has no limit on the number of messages")
-	case q.Overflow != "":
-		return adapters.BadSetting("queue.overflow", "Service Bus has no limit on the number of messages")
-	case q.Expiry != 0:
-		return adapters.BadSetting("queue.expiry", "the Service Bus adapter does not set a time to live")
-	case q.NoConfirms:
-		return adapters.BadSetting("producers.confirms", "Service Bus confirms every send")
-	case q.Transient:
-		return adapters.BadSetting("producers.persistent", "Service Bus stores every message durably")
-	case q.Prefetch != 0:
-		return adapters.BadSetting("consumers.prefetch", "the Service Bus SDK for Go has no prefetch setting")
 	}
 	return nil
 }
 
 // Properties returns the settings that a resolved queue is created with.
-func Properties(q adapters.Queue) admin.QueueProperties {
+func Properties(q Queue) admin.QueueProperties {
 	return admin.QueueProperties{
 		LockDuration:                        isoDuration(q.Lease),
 		MaxDeliveryCount:                    new(int32(q.MaxDeliveries)),
-		RequiresSession:                     &q.Grouped,
+		RequiresSession:                     new(q.hasSessions()),
 		RequiresDuplicateDetection:          &q.Deduplicate,
 		DuplicateDetectionHistoryTimeWindow: isoDuration(deduplicationWindow),
 		// The emulator expires every message within an hour.

@@ -16,32 +16,36 @@ import (
 )
 
 func TestResolve(t *testing.T) {
-	q, got, err := Adapter{}.Resolve(adapters.Queue{Type: sessions, Deduplicate: true})
+	q, err := Adapter{}.Resolve("q", adapters.Settings{adapters.Type: sessions, adapters.Deduplicate: true})
 	want := history.Contract{
 		Lease: 5 * time.Second, LeaseEndsOnDisconnect: true, ExclusiveLease: true, FinalAck: true, Ordered: true,
 		DeduplicationWindow: 5 * time.Minute, HiddenResend: true, MaxDeliveries: 10, DeadLetters: true,
 	}
-	if err != nil || got != want || !q.Grouped || !q.CanReject || !q.DeadLetters {
-		t.Errorf("got %+v, %+v, %v", q, got, err)
+	if err != nil || q.Contract != want || !q.Grouped || !q.CanReject {
+		t.Errorf("got %+v, %v", q, err)
 	}
-	q, got, err = Adapter{}.Resolve(adapters.Queue{AutoAck: true})
-	if want := (history.Contract{HiddenResend: true, AutoAck: true, DeadLetters: true}); err != nil || got != want || q.CanReject {
-		t.Errorf("got %+v, %+v, %v", q, got, err)
+	q, err = Adapter{}.Resolve("q", adapters.Settings{adapters.AutoAck: true})
+	if want := (history.Contract{HiddenResend: true, AutoAck: true, DeadLetters: true}); err != nil || q.Contract != want || q.CanReject {
+		t.Errorf("got %+v, %v", q, err)
 	}
 
-	for q, key := range map[adapters.Queue]string{
-		{Lease: 1500 * time.Millisecond}: "queue.lease",
-		{Lease: 6 * time.Minute}:         "queue.lease",
-		{Lease: -time.Second}:            "queue.lease",
-		{MaxDeliveries: -1}:              "queue.max_deliveries",
-		{MaxLength: 1}:                   "queue.max_length",
-		{Overflow: "drop-head"}:          "queue.overflow",
-		{Expiry: time.Hour}:              "queue.expiry",
-		{NoConfirms: true}:               "producers.confirms",
-		{Transient: true}:                "producers.persistent",
-		{Prefetch: 1}:                    "consumers.prefetch",
+	for _, test := range []struct {
+		settings adapters.Settings
+		want     string
+	}{
+		{adapters.Settings{adapters.Lease: 1500 * time.Millisecond}, "queue.lease"},
+		{adapters.Settings{adapters.Lease: 6 * time.Minute}, "queue.lease"},
+		{adapters.Settings{adapters.Lease: -time.Second}, "queue.lease"},
+		{adapters.Settings{adapters.MaxDeliveries: -1}, "queue.max_deliveries"},
+		{adapters.Settings{adapters.MaxLength: 1}, "queue.max_length"},
+		{adapters.Settings{"queue.overflow": "drop-head"}, "queue.overflow"},
+		{adapters.Settings{adapters.Expiry: time.Hour}, "queue.expiry"},
+		{adapters.Settings{adapters.NoConfirms: true}, "producers.confirms"},
+		{adapters.Settings{adapters.Transient: true}, "producers.persistent"},
+		{adapters.Settings{adapters.Prefetch: 1}, "consumers.prefetch"},
 	} {
-		_, _, err := Adapter{}.Resolve(q)
+		q, key := test.settings, test.want
+		_, err := Adapter{}.Resolve("q", q)
 		if refusal, ok := errors.AsType[*adapters.SettingError](err); !ok || refusal.Key != key {
 			t.Errorf("%+v gives %v, want an error about %s", q, err, key)
 		}

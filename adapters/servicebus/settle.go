@@ -43,7 +43,7 @@ func (c *consumer) Ack(ctx context.Context, batch []adapters.Delivery) []error {
 // Release implements [adapters.Consumer].
 func (c *consumer) Release(ctx context.Context, batch []adapters.Delivery) []error {
 	atOnce := len(batch)
-	if c.queue.Grouped {
+	if c.queue.hasSessions() {
 		atOnce = 1 // or they would come back in another order
 	}
 	return c.settle(ctx, batch, atOnce, func(ctx context.Context, r *receipt) error {

@@ -23,13 +23,13 @@ const (
 
 type admin struct {
 	*client
-	queue       adapters.Queue
+	queue       Queue
 	provisioned bool
 	onAWS       bool
 }
 
-// Admin implements [adapters.Adapter].
-func (Adapter) Admin(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Admin, error) {
+// Admin implements [adapters.Connector].
+func (q Queue) Admin(ctx context.Context, at adapters.Endpoint) (adapters.Admin, error) {
 	c, err := newClient(ctx, at)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (a *admin) Create(ctx context.Context) error {
 		return nil
 	}
 	// CreateQueue would silently adopt a queue that has the same attributes.
-	for _, source := range a.queue.Sources() {
+	for _, source := range adapters.Sources(a.queue.DeadLetters) {
 		name := QueueName(a.queue, source)
 		if _, err := a.lookUp(ctx, name); err == nil {
 			return fmt.Errorf("create queue %s: %w", name, adapters.ErrQueueExists)
@@ -50,7 +50,7 @@ func (a *admin) Create(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, source := range a.queue.Sources() {
+	for _, source := range adapters.Sources(a.queue.DeadLetters) {
 		if err := a.create(ctx, source); err != nil {
 			return fmt.Errorf("create queue %s: %w", QueueName(a.queue, source), err)
 		}
@@ -159,7 +159,7 @@ func (a *admin) Delete(ctx context.Context) error {
 		return nil
 	}
 	var failures []error
-	for _, source := range slices.Backward(a.queue.Sources()) {
+	for _, source := range slices.Backward(adapters.Sources(a.queue.DeadLetters)) {
 		name := QueueName(a.queue, source)
 		if err := a.delete(ctx, name); err != nil && !isMissing(err) {
 			failures = append(failures, fmt.Errorf("delete queue %s: %w", name, err))

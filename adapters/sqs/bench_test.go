@@ -21,11 +21,11 @@ import (
 func BenchmarkSimulator(b *testing.B) {
 	const clients = 8
 	at := start(b, servers.Builtin, "")
-	q, _, err := sqs.Adapter{}.Resolve(adapters.Queue{Name: "bench", Lease: time.Minute})
+	q, err := sqs.Adapter{}.Resolve("bench", adapters.Settings{adapters.Lease: time.Minute})
 	if err != nil {
 		b.Fatal(err)
 	}
-	admin, err := sqs.Adapter{}.Admin(b.Context(), at, q)
+	admin, err := q.Admin(b.Context(), at)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -53,12 +53,12 @@ func BenchmarkSimulator(b *testing.B) {
 
 // cycle takes batches through the queue until none is left to do.
 func cycle(ctx context.Context, at adapters.Endpoint, q adapters.Queue, left *atomic.Int64) error {
-	p, err := sqs.Adapter{}.Producer(ctx, at, q)
+	p, err := q.Producer(ctx, at)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	c, err := sqs.Adapter{}.Consumer(ctx, at, q, adapters.MainQueue)
+	c, err := q.Consumer(ctx, at, adapters.MainQueue)
 	if err != nil {
 		return err
 	}

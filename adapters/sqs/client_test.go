@@ -62,7 +62,7 @@ func (s *stub) seen() []request {
 
 // send sends n messages through a new producer.
 func (s *stub) send(t *testing.T, n int) []error {
-	p, err := Adapter{}.Producer(t.Context(), s.at, adapters.Queue{Name: "stubbed"})
+	p, err := Queue{Name: "stubbed"}.Producer(t.Context(), s.at)
 	if err != nil {
 		return []error{err}
 	}
@@ -117,7 +117,7 @@ func TestWaitBecomesLongPolls(t *testing.T) {
 	tests := map[time.Duration][]int{0: {0}, time.Millisecond: {1}, 20 * time.Second: {20}, 41500 * time.Millisecond: {20, 20, 2}}
 	for wait, want := range tests {
 		s := newStub(t, 200, `{}`)
-		c, err := Adapter{}.Consumer(t.Context(), s.at, adapters.Queue{Name: "stubbed"}, adapters.MainQueue)
+		c, err := Queue{Name: "stubbed"}.Consumer(t.Context(), s.at, adapters.MainQueue)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -135,7 +135,7 @@ func TestBacklog(t *testing.T) {
 	backlog := func(host, reply string) (adapters.Backlog, error) {
 		s := newStub(t, 200, reply)
 		s.at.URL.Host = host
-		admin, err := Adapter{}.Admin(t.Context(), s.at, adapters.Queue{Name: "stubbed"})
+		admin, err := Queue{Name: "stubbed"}.Admin(t.Context(), s.at)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,14 +7,14 @@ import (
 	"github.com/oncecheck/oncecheck/adapters/adaptertest"
 	"github.com/oncecheck/oncecheck/adapters/sqs"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
-var queues = []adapters.Queue{{}, {Type: "fifo"}}
+var queues = []adapters.Settings{{}, {adapters.Type: "fifo"}}
 
 func start(t testing.TB, runtime servers.Runtime, name string) adapters.Endpoint {
 	t.Helper()
-	return serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: runtime, Name: name}).Nodes()[0].Endpoint()
+	return servicestest.Start(t, servers.Spec{Service: "sqs", Runtime: runtime, Name: name}).Nodes()[0].Endpoint()
 }
 
 func TestConformanceOnSimulator(t *testing.T) {

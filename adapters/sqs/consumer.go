@@ -19,8 +19,8 @@ type consumer struct {
 	lease time.Duration
 }
 
-// Consumer implements [adapters.Adapter]. The result is an [adapters.Extender].
-func (Adapter) Consumer(ctx context.Context, at adapters.Endpoint, q adapters.Queue, from adapters.Source) (adapters.Consumer, error) {
+// Consumer implements [adapters.Connector]. The result is an [adapters.Extender].
+func (q Queue) Consumer(ctx context.Context, at adapters.Endpoint, from adapters.Source) (adapters.Consumer, error) {
 	c, err := openQueue(ctx, at, QueueName(q, from))
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 // Introduce implements [adapters.Introducer]. Some SDKs follow the endpoint
 // variables and others the queue's URL, so both name the proxy.
-func (Adapter) Introduce(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Introduction, error) {
+func (q Queue) Introduce(ctx context.Context, at adapters.Endpoint) (adapters.Introduction, error) {
 	if at.URL.Scheme == "https" {
 		return adapters.Introduction{}, adapters.ErrEncrypted
 	}

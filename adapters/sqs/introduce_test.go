@@ -24,16 +24,16 @@ func TestForeignConsumer(t *testing.T) {
 		}
 	}
 	ctx, at := t.Context(), start(t, servers.Builtin, "")
-	q, _, err := sqs.Adapter{}.Resolve(adapters.Queue{Name: "My_Orders.fifo"})
+	q, err := sqs.Adapter{}.Resolve("My_Orders.fifo", nil)
 	must(err)
-	admin, err := sqs.Adapter{}.Admin(ctx, at, q)
+	admin, err := q.Admin(ctx, at)
 	must(err)
 	must(admin.Create(ctx), admin.Close())
-	producer, err := sqs.Adapter{}.Producer(ctx, at, q)
+	producer, err := q.Producer(ctx, at)
 	must(err)
 	must(producer.Send(ctx, []adapters.Message{{ID: "7", Group: "g", Body: []byte("größe\n"), Headers: map[string]string{"task": "add"}}})[0], producer.Close())
 
-	intro, err := sqs.Adapter{}.Introduce(ctx, at.Through(strings.Replace(at.Dial, "127.0.0.1", "localhost", 1)), q)
+	intro, err := q.Connector.(adapters.Introducer).Introduce(ctx, at.Through(strings.Replace(at.Dial, "127.0.0.1", "localhost", 1)))
 	must(err)
 	env := intro.Env
 	client := awssqs.New(awssqs.Options{

@@ -15,8 +15,8 @@ type producer struct {
 	fifo bool
 }
 
-// Producer implements [adapters.Adapter].
-func (Adapter) Producer(ctx context.Context, at adapters.Endpoint, q adapters.Queue) (adapters.Producer, error) {
+// Producer implements [adapters.Connector].
+func (q Queue) Producer(ctx context.Context, at adapters.Endpoint) (adapters.Producer, error) {
 	c, err := openQueue(ctx, at, QueueName(q, adapters.MainQueue))
 	if err != nil {
 		return nil, err

@@ -38,11 +38,29 @@ const (
 
 var nameSyntax = regexp.MustCompile(`^[\w-]*(\.fifo)?$`)
 
+// Queue holds the settings of a queue and of its clients.
+type Queue struct {
+	Name          string
+	Type          string        `setting:"queue.type"`
+	Lease         time.Duration `setting:"queue.lease"`
+	Deduplicate   bool          `setting:"queue.deduplicate"`
+	DeadLetters   bool          `setting:"queue.dead_letters"`
+	MaxDeliveries int           `setting:"queue.max_deliveries"`
+}
+
 // Adapter implements [adapters.Adapter] for SQS.
 type Adapter struct{}
 
+// Keys implements [adapters.Adapter].
+func (Adapter) Keys() adapters.Keys { return adapters.KeysOf[Queue]() }
+
 // Resolve implements [adapters.Adapter].
-func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, error) {
+func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue, error) {
+	q, err := adapters.Decode[Queue]("SQS", settings)
+	if err != nil {
+		return adapters.Queue{}, err
+	}
+	q.Name, q.Type = name, strings.ToLower(q.Type)
 	if strings.HasSuffix(q.Name, fifoSuffix) {
 		q.Type = cmp.Or(q.Type, fifo)
 	}
@@ -52,31 +70,29 @@ func (Adapter) Resolve(q adapters.Queue) (adapters.Queue, history.Contract, erro
 		q.MaxDeliveries = cmp.Or(q.MaxDeliveries, defaultMaxDeliveries)
 	}
 	if err := validate(q); err != nil {
-		return adapters.Queue{}, history.Contract{}, err
+		return adapters.Queue{}, err
 	}
-	q.MaxBatch, q.MaxBatchBytes = maxBatch, maxBatchBytes
 
 	// A standard queue may deliver a message again at any time, even after its
 	// deletion, so it promises nothing.
 	contract := history.Contract{Lease: q.Lease, MaxDeliveries: q.MaxDeliveries, DeadLetters: q.DeadLetters}
 	if q.Type == fifo {
-		q.Grouped, q.Deduplicate = true, true
 		contract.Ordered, contract.ExclusiveLease, contract.FinalAck = true, true, true
 		contract.DeduplicationWindow = deduplicationWindow
 	}
-	return q, contract, nil
+	return adapters.Queue{
+		Connector: q, Name: name, Type: q.Type, Lease: q.Lease, Contract: contract, Grouped: q.Type == fifo, MaxBatch: maxBatch, MaxBatchBytes: maxBatchBytes,
+	}, nil
 }
 
-func validate(q adapters.Queue) error {
+func validate(q Queue) error {
 	switch {
 	case q.Type != standard && q.Type != fifo:
 		return adapters.BadSetting("queue.type", "SQS has %s and %s queues, not %q", standard, fifo, q.Type)
-	case !nameSyntax.MatchString(q.Name) || len(QueueName(q, q.Sources()[0])) > maxNameLength:
-		return adapters.BadSetting("queue.name", "SQS takes up to %d letters, digits, hyphens and underscores, not %.100q", maxNameLength, QueueName(q, q.Sources()[0]))
+	case !nameSyntax.MatchString(q.Name) || len(QueueName(q, adapters.Sources(q.DeadLetters)[0])) > maxNameLength:
+		return adapters.BadSetting("queue.name", "SQS takes up to %d letters, digits, hyphens and underscores, not %.100q", maxNameLength, QueueName(q, adapters.Sources(q.DeadLetters)[0]))
 	case strings.HasSuffix(q.Name, fifoSuffix) && q.Type != fifo:
 		return adapters.BadSetting("queue.name", "only the name of a %s queue ends in %s", fifo, fifoSuffix)
-	case q.Routed():
-		return adapters.BadSetting("queue.exchange", "SQS has no exchanges")
 	case q.Lease < time.Second || q.Lease > maxLease || q.Lease%time.Second != 0:
 		return adapters.BadSetting("queue.lease", "SQS takes whole seconds from 1s to 12h, not %v", q.Lease)
 	case q.Deduplicate && q.Type != fifo:
@@ -85,27 +101,13 @@ func validate(q adapters.Queue) error {
 		return adapters.BadSetting("queue.max_deliveries", "SQS takes 1 to %d, not %d", maxReceiveCount, q.MaxDeliveries)
 	case q.MaxDeliveries > 0 && !q.DeadLetters:
 		return adapters.BadSetting("queue.max_deliveries", "SQS limits deliveries only with queue.dead_letters")
-	case q.MaxLength != 0:
-		return adapters.BadSetting("queue.max_length", "SQS queues have no length limit")
-	case q.Overflow != "":
-		return adapters.BadSetting("queue.overflow", "SQS queues have no length limit")
-	case q.Expiry != 0:
-		return adapters.BadSetting("queue.expiry", "not available for SQS, whose queues keep their default retention period")
-	case q.NoConfirms:
-		return adapters.BadSetting("producers.confirms", "SQS confirms every send")
-	case q.Transient:
-		return adapters.BadSetting("producers.persistent", "SQS stores every message durably")
-	case q.AutoAck:
-		return adapters.BadSetting("consumers.ack", "SQS has no automatic acknowledgement")
-	case q.Prefetch != 0:
-		return adapters.BadSetting("consumers.prefetch", "SQS consumers poll, and have no prefetch")
 	}
 	return nil
 }
 
 // QueueName returns the name that SQS knows a resolved queue, or its
 // dead-letter queue, by.
-func QueueName(q adapters.Queue, source adapters.Source) string {
+func QueueName(q Queue, source adapters.Source) string {
 	name := strings.TrimSuffix(q.Name, fifoSuffix)
 	if source == adapters.DeadLetterQueue {
 		name += "-dead"

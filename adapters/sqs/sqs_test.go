@@ -12,43 +12,52 @@ import (
 )
 
 func TestContracts(t *testing.T) {
-	tests := map[adapters.Queue]history.Contract{
-		{}:                  {Lease: 2 * time.Second},
-		{DeadLetters: true}: {Lease: 2 * time.Second, DeadLetters: true, MaxDeliveries: 5},
-		{Type: "fifo", Lease: time.Minute}: {
+	tests := []struct {
+		settings adapters.Settings
+		want     history.Contract
+	}{
+		{adapters.Settings{}, history.Contract{Lease: 2 * time.Second}},
+		{adapters.Settings{adapters.DeadLetters: true}, history.Contract{Lease: 2 * time.Second, DeadLetters: true, MaxDeliveries: 5}},
+		{adapters.Settings{adapters.Type: "fifo", adapters.Lease: time.Minute}, history.Contract{
 			Lease: time.Minute, Ordered: true, ExclusiveLease: true, FinalAck: true, DeduplicationWindow: 5 * time.Minute,
-		},
+		}},
 	}
-	for q, want := range tests {
-		_, got, err := Adapter{}.Resolve(q)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	for _, test := range tests {
+		q, want := test.settings, test.want
+		resolved, err := Adapter{}.Resolve("q", q)
+		if diff := cmp.Diff(want, resolved.Contract); err != nil || diff != "" {
 			t.Errorf("Resolve(%+v): %v\n%s", q, err, diff)
 		}
 	}
 }
 
 func TestRefusedSettings(t *testing.T) {
-	tests := map[adapters.Queue]string{
-		{Name: "a.b"}:                            "queue.name",
-		{Name: "a.fifo", Type: "standard"}:       "queue.name",
-		{Exchange: "e"}:                          "queue.exchange",
-		{Type: "quorum"}:                         "queue.type",
-		{Lease: 1500 * time.Millisecond}:         "queue.lease",
-		{Lease: -time.Second}:                    "queue.lease",
-		{Lease: 13 * time.Hour}:                  "queue.lease",
-		{Deduplicate: true}:                      "queue.deduplicate",
-		{MaxDeliveries: 3}:                       "queue.max_deliveries",
-		{MaxDeliveries: 1001, DeadLetters: true}: "queue.max_deliveries",
-		{MaxLength: 1}:                           "queue.max_length",
-		{Overflow: "drop-head"}:                  "queue.overflow",
-		{Expiry: time.Minute}:                    "queue.expiry",
-		{NoConfirms: true}:                       "producers.confirms",
-		{Transient: true}:                        "producers.persistent",
-		{AutoAck: true}:                          "consumers.ack",
-		{Prefetch: 1}:                            "consumers.prefetch",
+	tests := []struct {
+		settings adapters.Settings
+		want     string
+	}{
+		{adapters.Settings{"queue.name": "a.b"}, "queue.name"},
+		{adapters.Settings{"queue.name": "a.fifo", adapters.Type: "standard"}, "queue.name"},
+		{adapters.Settings{"queue.exchange": "e"}, "queue.exchange"},
+		{adapters.Settings{adapters.Type: "quorum"}, "queue.type"},
+		{adapters.Settings{adapters.Lease: 1500 * time.Millisecond}, "queue.lease"},
+		{adapters.Settings{adapters.Lease: -time.Second}, "queue.lease"},
+		{adapters.Settings{adapters.Lease: 13 * time.Hour}, "queue.lease"},
+		{adapters.Settings{adapters.Deduplicate: true}, "queue.deduplicate"},
+		{adapters.Settings{adapters.MaxDeliveries: 3}, "queue.max_deliveries"},
+		{adapters.Settings{adapters.MaxDeliveries: 1001, adapters.DeadLetters: true}, "queue.max_deliveries"},
+		{adapters.Settings{adapters.MaxLength: 1}, "queue.max_length"},
+		{adapters.Settings{"queue.overflow": "drop-head"}, "queue.overflow"},
+		{adapters.Settings{adapters.Expiry: time.Minute}, "queue.expiry"},
+		{adapters.Settings{adapters.NoConfirms: true}, "producers.confirms"},
+		{adapters.Settings{adapters.Transient: true}, "producers.persistent"},
+		{adapters.Settings{adapters.AutoAck: true}, "consumers.ack"},
+		{adapters.Settings{adapters.Prefetch: 1}, "consumers.prefetch"},
 	}
-	for q, key := range tests {
-		_, _, err := Adapter{}.Resolve(q)
+	for _, test := range tests {
+		q, key := test.settings, test.want
+		name, _ := q["queue.name"].(string)
+		_, err := Adapter{}.Resolve(name, q.With(adapters.Settings{"queue.name": nil}))
 		if refusal, ok := errors.AsType[*adapters.SettingError](err); !ok || refusal.Key != key {
 			t.Errorf("Resolve(%+v) = %v, want an error about %s", q, err, key)
 		}

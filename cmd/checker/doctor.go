@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 )
 
 func doctorCommand(out *console) *cobra.Command {
@@ -17,7 +17,7 @@ func doctorCommand(out *console) *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			survey := servers.Survey(cmd.Context())
+			survey := catalog.Survey(cmd.Context())
 			return out.result(survey, func() {
 				out.table(func(w io.Writer) {
 					fmt.Fprintln(w, "BROKER\tRUNTIME\tSERVER\tPRESENT\tDETAIL")

@@ -21,7 +21,8 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -109,14 +110,16 @@ nemesis: {faults: [{kind: black-hole, at: 3500ms, for: 1s}, {kind: cut, at: 3s, 
 		t.Errorf("summary: %s", text)
 	}
 
-	// Create refuses a queue that exists, so its success shows that the run's is gone.
-	adapter, _ := servers.AdapterFor(broker)
-	queue, _, err := adapter.Resolve(adapters.Queue{Name: "oncecheck-" + summary.Run})
+	// Create refuses a queue that exists. SQS also refuses one that was just deleted.
+	adapter := catalog.Named(broker).Broker
+	queue, err := adapter.Resolve("oncecheck-"+summary.Run, nil)
 	must(t, err)
-	admin, err := adapter.Admin(t.Context(), direct, queue)
+	admin, err := queue.Admin(t.Context(), direct)
 	must(t, err)
 	defer admin.Close()
-	must(t, admin.Create(t.Context()))
+	if err := admin.Create(t.Context()); err != nil && !strings.Contains(err.Error(), "QueueDeletedRecently") {
+		t.Errorf("the run's queue is not gone: %v", err)
+	}
 }
 
 // contents returns all the text in a run folder.
@@ -140,7 +143,7 @@ func contents(t *testing.T, folder results.Folder) string {
 }
 
 func startServer(t *testing.T, broker string, runtime servers.Runtime) adapters.Endpoint {
-	return serverstest.Start(t, servers.Spec{Broker: broker, Runtime: runtime}).Nodes()[0].Endpoint()
+	return servicestest.Start(t, servers.Spec{Service: broker, Runtime: runtime}).Nodes()[0].Endpoint()
 }
 
 func TestExternalSQSOverTLS(t *testing.T) {

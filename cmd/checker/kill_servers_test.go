@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func killRabbitMQRuns(t *testing.T, flags ...string) {
@@ -23,7 +23,7 @@ func TestNightlyKillAtRandomInstantsOnANativeServer(t *testing.T) {
 }
 
 func TestNightlyKillAtRandomInstantsInDocker(t *testing.T) {
-	killRabbitMQRuns(t, "--runtime", "docker", "--image", serverstest.Image(t, "rabbitmq"))
+	killRabbitMQRuns(t, "--runtime", "docker", "--image", servicestest.Image(t, "rabbitmq"))
 	// The containers of other packages' tests go when those end.
 	eventually(t, "no container is left", func() bool {
 		left, err := exec.Command("docker", "ps", "--all", "--quiet", "--filter", "name=oncecheck-").Output()

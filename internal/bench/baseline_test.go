@@ -65,7 +65,7 @@ func (l lab) runBaseline(ctx context.Context, base baseline) measurement {
 	plan, err := runner.Prepare(ctx, l.scenario, l.where)
 	must(l.b, err)
 	home := l.server.Nodes()[0].Endpoint()
-	admin, err := plan.Adapter.Admin(ctx, home, plan.Settings)
+	admin, err := plan.Settings.Admin(ctx, home)
 	must(l.b, err)
 	defer admin.Close()
 	must(l.b, admin.Create(ctx))
@@ -93,7 +93,7 @@ func (l lab) runBaseline(ctx context.Context, base baseline) measurement {
 	for i, work := range slices.Concat(senders, receivers) {
 		proxy, err := network.Route(fmt.Sprint(i), home.Dial, nil)
 		must(l.b, err)
-		way, err := plan.Adapter.(adapters.Introducer).Introduce(ctx, home.Through(proxy), plan.Settings)
+		way, err := plan.Settings.Connector.(adapters.Introducer).Introduce(ctx, home.Through(proxy))
 		must(l.b, err)
 		if i < len(senders) {
 			sending.Add(1)

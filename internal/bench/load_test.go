@@ -20,7 +20,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 const rounds = 3
@@ -45,7 +45,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(c.broker, func(b *testing.B) {
 			s, err := scenario.Load(filepath.Join("..", "..", "examples", "load", c.broker+".yaml"))
 			must(b, err)
-			l := lab{b, s, runner.Where{Runtime: c.runtime}, serverstest.Start(b, servers.Spec{Broker: c.broker, Runtime: c.runtime})}
+			l := lab{b, s, runner.Where{Runtime: c.runtime}, servicestest.Start(b, servers.Spec{Service: c.broker, Runtime: c.runtime})}
 			figures := map[string][]float64{}
 			for range rounds {
 				for unit, value := range l.round(c.baselines) {

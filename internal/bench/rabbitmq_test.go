@@ -13,6 +13,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/oncecheck/oncecheck/adapters/rabbitmq"
 	"github.com/oncecheck/oncecheck/internal/runner"
 )
 
@@ -65,7 +66,7 @@ func rabbitProducer(_ context.Context, r *race, env map[string]string) error {
 // rabbitConsumer acknowledges a batch with one frame, and the last messages as they come.
 func rabbitConsumer(ctx context.Context, r *race, env map[string]string) error {
 	return withChannel(env, func(channel *amqp.Channel, _ *gatherer) error {
-		if err := channel.Qos(r.Settings.Prefetch, 0, false); err != nil {
+		if err := channel.Qos(r.Settings.Connector.(rabbitmq.Queue).Prefetch, 0, false); err != nil {
 			return err
 		}
 		deliveries, err := channel.Consume(r.Settings.Name, "", false, false, false, false, nil)

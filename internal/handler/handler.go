@@ -37,7 +37,7 @@ type Handler struct {
 	// folder holds the coordinators' logs and SQLite's files.
 	folder    string
 	databases []database
-	sink      *sink
+	caller    *caller
 	// clients holds the name of each that has opened a session.
 	clients sync.Map
 
@@ -71,7 +71,7 @@ func (h *Handler) setUp(ctx context.Context) (err error) {
 		}
 	}
 	if h.HTTP {
-		h.sink, err = startSink()
+		h.caller, err = newCaller()
 	}
 	return err
 }
@@ -83,14 +83,10 @@ func (h *Handler) Observe(ctx context.Context, see func(observer string, msg, de
 			return fmt.Errorf("read the effects: %w", err)
 		}
 	}
-	if h.sink == nil {
+	if h.caller == nil {
 		return nil
 	}
-	calls, err := h.sink.finish(ctx)
-	for _, c := range calls {
-		see(workloads.HTTPEffect, c.msg, c.delivery)
-	}
-	return err
+	return h.caller.observe(ctx, func(msg, delivery int64) { see(workloads.HTTPEffect, msg, delivery) })
 }
 
 // Remove drops the tables. It first recovers every client, since a transaction
@@ -112,8 +108,8 @@ func (h *Handler) Close() error {
 	for _, d := range h.databases {
 		errs = append(errs, d.store.Close())
 	}
-	if h.sink != nil {
-		errs = append(errs, h.sink.server.Close())
+	if h.caller != nil {
+		h.caller.Close()
 	}
 	return errors.Join(append(errs, os.RemoveAll(h.folder))...)
 }

@@ -74,12 +74,12 @@ func (s *session) Work(life context.Context, msg, delivery int64) error {
 		}
 		return err
 	}
-	if s.sink == nil {
+	if s.caller == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(life, s.timeout)
 	defer cancel()
-	return s.sink.call(ctx, msg, delivery)
+	return s.caller.call(ctx, msg, delivery)
 }
 
 // Commit implements [workloads.Session].

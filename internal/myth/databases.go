@@ -7,9 +7,10 @@ import (
 	"fmt"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/internal/runner"
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/results"
 	"github.com/oncecheck/oncecheck/workloads"
 )
@@ -19,13 +20,26 @@ func (l *lab) startPostgres(ctx context.Context, names ...string) ([]servers.Ser
 	if l.Runtime == servers.Builtin {
 		return nil, fmt.Errorf("PostgreSQL has no %s runtime: %w", l.Runtime, errWrongRuntime)
 	}
-	host, err := servers.Choose(ctx, servers.Spec{Broker: servers.Postgres, Runtime: cmp.Or(l.Runtime, servers.Auto)})
+	host, err := catalog.Choose(ctx, servers.Spec{Service: string(workloads.Postgres), Runtime: cmp.Or(l.Runtime, servers.Auto)})
 	if err != nil {
 		return nil, err
 	}
-	started, err := runner.StartDatabases(ctx, host, results.Folder(l.Folder.Path(fmt.Sprintf("step-%d/servers", l.step.Number))), names)
-	l.started = append(l.started, started...)
-	return started, cmp.Or(context.Cause(ctx), err)
+	var topology rig.Topology
+	for _, name := range names {
+		topology.Stores = append(topology.Stores, rig.Server{Plan: host, Logs: l.Folder.Path(fmt.Sprintf("step-%d/servers/%s", l.step.Number, name))})
+	}
+	started, err := rig.Build(ctx, topology)
+	l.rigs = append(l.rigs, started)
+	return started.Stores, cmp.Or(context.Cause(ctx), err)
+}
+
+func (l *lab) stopServers() (err error) {
+	for _, started := range l.rigs {
+		for _, note := range started.Close() {
+			err = errors.Join(err, errors.New(note))
+		}
+	}
+	return err
 }
 
 // runOnAnyStore makes trials that write their rows to PostgreSQL if there is one,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/handler"
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -28,8 +29,8 @@ type lab struct {
 	// queue and databases, where they are set, serve all of the step's runs.
 	queue     servers.Server
 	databases []servers.Server
-	// started holds the servers to stop when the step ends.
-	started []servers.Server
+	// rigs hold the servers to stop when the step ends.
+	rigs []*rig.Rig
 	// recovered holds what each of the step's runs found in doubt.
 	recovered []handler.Recovered
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -56,7 +55,7 @@ func (a Argument) measure(ctx context.Context, steps []step) (results.Myth, erro
 		if a.OnStep != nil {
 			a.OnStep(l.step)
 		}
-		l.conclude(errors.Join(s.measure(ctx, l), runner.StopAll(l.started)))
+		l.conclude(errors.Join(s.measure(ctx, l), l.stopServers()))
 		if a.OnOutcome != nil {
 			a.OnOutcome(l.step)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/pgqueue"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/words"
@@ -60,7 +61,7 @@ type design struct {
 func (d design) trial(detail string, databases int, adjust func(*scenario.Scenario)) trial {
 	return trial{strings.ToLower(d.name) + ", " + detail, "postgres-two-phase", func(s *scenario.Scenario) {
 		if s.Effects.Commit, s.Effects.Databases = d.commit, databases; d.commit == workloads.Inbox {
-			s.Queue.Type, s.Queue.Lease = pgqueue.Leased, time.Second
+			s.Queue = s.Queue.With(adapters.Settings{adapters.Type: pgqueue.Leased, adapters.Lease: time.Second})
 		}
 		s.Consumers.Count, s.Consumers.Processing = priceConsumers, 0
 		s.Nemesis.Faults, s.Expect.Recovery = nil, false

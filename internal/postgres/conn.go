@@ -1,6 +1,6 @@
 // Package postgres is the connection to PostgreSQL that the queue table, the
-// effect stores and the server's probe share. It speaks the simple query
-// protocol only, so each call is one round trip, which a proxy can read.
+// effect stores and the server's probe share. Each call is one round
+// trip, which a proxy can read.
 package postgres
 
 import (
@@ -110,6 +110,24 @@ func (c *Conn) Run(ctx context.Context, sql string) (rows Rows, err error) {
 	return rows, err
 }
 
+// RunOne is like Run, but the server refuses more than one statement.
+func (c *Conn) RunOne(ctx context.Context, sql string) (rows Rows, err error) {
+	result := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil)
+	for result.NextRow() {
+		rows = append(rows, asText(result.Values()))
+	}
+	_, err = result.Close()
+	return rows, err
+}
+
+func asText(values [][]byte) []string {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = string(value)
+	}
+	return row
+}
+
 // Scan is like Run, but passes each row to visit as it comes. An error is
 // [adapters.Definite] if nothing was sent, or if the server refused a statement
 // and so aborted its transaction.
@@ -126,11 +144,7 @@ func (c *Conn) Scan(ctx context.Context, sql string, visit func(row []string)) e
 	for results.NextResult() {
 		result := results.ResultReader()
 		for result.NextRow() {
-			row := make([]string, len(result.Values()))
-			for i, value := range result.Values() {
-				row[i] = string(value)
-			}
-			visit(row)
+			visit(asText(result.Values()))
 		}
 		_, _ = result.Close() // The next Close has the same error.
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/internal/runner"
@@ -86,7 +87,7 @@ func discover(b *testing.B, bug timingBug, aim wire.Point, duration time.Duratio
 	if err != nil {
 		b.Fatal(err)
 	}
-	s.Duration, s.Producers.Rate, s.Queue.Lease = duration, 50, time.Second
+	s.Duration, s.Producers.Rate, s.Queue = duration, 50, s.Queue.With(adapters.Settings{adapters.Lease: time.Second})
 	s.Nemesis = nemesis.Plan{Gap: 200 * time.Millisecond, Faults: []nemesis.Fault{{Kind: bug.fault, On: aim, Target: []string{"consumers"}}}}
 	if bug.point == wire.SendReply {
 		s.Nemesis.Faults[0].Target = []string{"producers"}

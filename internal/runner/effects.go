@@ -4,19 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strconv"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/handler"
 	"github.com/oncecheck/oncecheck/internal/postgres"
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/internal/words"
-	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/results"
 	"github.com/oncecheck/oncecheck/workloads"
 )
@@ -25,50 +22,36 @@ import (
 const journalFile = "recovery.log"
 
 // chooseDatabases picks the servers for the effects, if they need any. They run
-// as the user asked where PostgreSQL can, and else in any runtime.
+// as the user asked where the store can, and else in any runtime.
 func (p *Plan) chooseDatabases(ctx context.Context, asked servers.Runtime) (err error) {
-	if p.Effects.Store != workloads.Postgres {
+	if !p.StoreHasServers() {
 		return nil
 	}
-	spec := servers.Spec{Broker: servers.Postgres, Runtime: servers.Auto}
+	spec := servers.Spec{Service: string(p.Effects.Store), Runtime: servers.Auto}
 	switch {
-	case p.Broker == servers.Postgres && p.Host.Runtime != servers.External:
+	case p.Broker == spec.Service && p.Host.Runtime != servers.External:
 		spec.Runtime, spec.Image = p.Host.Runtime, p.Server.Image
 	case asked == servers.Docker || asked == servers.Native:
 		spec.Runtime = asked
 	}
-	if p.DatabaseHost, err = servers.Choose(ctx, spec); err != nil {
+	if p.DatabaseHost, err = catalog.Choose(ctx, spec); err != nil {
 		return fmt.Errorf("effects.store: %w", err)
 	}
 	return nil
 }
 
-// StartDatabases starts a server for each name, side by side, with its logs in
-// a folder of that name. After an error, none is running.
-func StartDatabases(ctx context.Context, host servers.Plan, logs results.Folder, names []string) ([]servers.Server, error) {
-	started := make([]servers.Server, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, name := range names {
-		group.Go(func() (err error) {
-			started[i], err = host.Start(ctx, logs.Path(name))
-			return err
-		})
+// databases returns the servers of the effects, if they need any.
+func (r *Run) databases() (stores []rig.Server) {
+	if !r.StoreHasServers() {
+		return nil
 	}
-	if err := group.Wait(); err != nil {
-		return nil, errors.Join(err, StopAll(started))
-	}
-	return started, nil
-}
-
-// StopAll stops those of the servers that are not nil.
-func StopAll(all []servers.Server) error {
-	var errs []error
-	for _, server := range all {
-		if server != nil {
-			errs = append(errs, server.Stop())
+	for i, name := range r.Effects.DatabaseNames() {
+		stores = append(stores, rig.Server{Plan: r.DatabaseHost, Logs: r.Folder.Path(name)})
+		if r.SharedDatabases != nil {
+			stores[i].Shared = r.SharedDatabases[i]
 		}
 	}
-	return errors.Join(errs...)
+	return stores
 }
 
 // effects is what a run has set up for its handler.
@@ -79,41 +62,45 @@ type effects struct {
 }
 
 // setUpEffects gives the workload its handler, whose connections to databases
-// pass through the network. The caller tears down even after an error.
-func (r *Run) setUpEffects(ctx context.Context, queue servers.Server, network *nemesis.Network) (err error) {
+// pass through the network.
+func (r *Run) setUpEffects(ctx context.Context, on *rig.Rig) (err error) {
 	if len(r.Effects.Observers()) == 0 {
 		return nil
 	}
 	e := &r.effects
-	config := handler.Config{Effects: r.Effects, Name: "oncecheck-" + r.ID, Queue: queue.Nodes()[0].Endpoint(), Journal: &e.journal}
-	if r.Effects.Store == workloads.Postgres {
-		names := r.Effects.DatabaseNames()
-		if e.databases = r.SharedDatabases; e.databases == nil {
-			if e.databases, err = StartDatabases(ctx, r.DatabaseHost, r.Folder, names); err != nil {
-				return err
-			}
+	e.databases = on.Stores
+	config := handler.Config{Effects: r.Effects, Name: "oncecheck-" + r.ID, Queue: on.Home(), Journal: &e.journal}
+	for i, database := range on.Stores {
+		// Like a transaction manager, the consumers stand on the queue's side of a split.
+		at := database.Nodes()[0].Endpoint()
+		proxy, err := on.RouteNodes(r.Cast.Nodes[0], r.Effects.DatabaseNames()[i], at.Dial)
+		if err != nil {
+			return err
 		}
-		for i, name := range names {
-			// Like a transaction manager, the consumers stand on the queue's side of a split.
-			at := e.databases[i].Nodes()[0].Endpoint()
-			proxy, err := network.RouteNodes(r.Cast.Nodes[0], name, at.Dial)
-			if err != nil {
-				return err
-			}
-			config.Servers = append(config.Servers, at.Through(proxy))
-		}
+		config.Servers = append(config.Servers, at.Through(proxy))
 	}
-	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout)
 	defer cancel()
 	if r.Effects.Commit == workloads.TwoPhase && config.Queue.External {
 		if err := checkRoomToPrepare(ctx, config.Queue, r.Consumers.Count); err != nil {
 			return err
 		}
 	}
-	if e.Handler, err = handler.New(ctx, config); err == nil {
-		r.workload.Handler = e.Handler
+	if e.Handler, err = handler.New(ctx, config); err != nil {
+		return err
 	}
-	return err
+	r.workload.Handler = e.Handler
+	on.OnClose("write "+journalFile, func(context.Context) error {
+		if e.journal.Len() == 0 {
+			return nil
+		}
+		return r.Folder.Put(journalFile, e.journal.Bytes())
+	})
+	on.OnClose("close the handler", func(context.Context) error { return e.Close() })
+	if config.Queue.External || r.Shared != nil || r.SharedDatabases != nil {
+		on.OnClose("remove the effects", e.Remove)
+	}
+	return nil
 }
 
 // checkRoomToPrepare refuses a server that would refuse the first phase, as
@@ -129,25 +116,6 @@ func checkRoomToPrepare(ctx context.Context, at adapters.Endpoint, consumers int
 		return fmt.Errorf("the server's max_prepared_transactions is %d, but a two-phase commit by %d consumers needs more than that many", room, consumers)
 	}
 	return err
-}
-
-// tearDownEffects leaves nothing on the servers that outlive the run.
-func (r *Run) tearDownEffects(ctx context.Context) {
-	e := &r.effects
-	if e.Handler != nil {
-		if e.Queue.External || r.Shared != nil || r.SharedDatabases != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), adminTimeout)
-			defer cancel()
-			r.noteFailure("remove the effects", e.Remove(ctx))
-		}
-		r.noteFailure("close the handler", e.Close())
-	}
-	if e.journal.Len() > 0 {
-		r.noteFailure("write "+journalFile, os.WriteFile(r.Folder.Path(journalFile), e.journal.Bytes(), 0o644))
-	}
-	if r.SharedDatabases == nil {
-		r.noteFailure("stop the databases", StopAll(e.databases))
-	}
 }
 
 // Recovered counts the transactions that a finished run found in doubt.

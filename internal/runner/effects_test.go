@@ -12,7 +12,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -47,7 +47,7 @@ func TestBundledScenariosOnNativePostgres(t *testing.T) {
 
 func TestOnlyTheCallIsRepeatedAndAnExternalServerIsLeftClean(t *testing.T) {
 	t.Parallel()
-	at := serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: servers.Native}).Nodes()[0].Endpoint()
+	at := servicestest.Start(t, servers.Spec{Service: "postgres", Runtime: servers.Native}).Nodes()[0].Endpoint()
 	summary := runAsExpected(t, "bundled postgres-two-phase-http", runner.Where{Endpoint: at.URL.String()})
 	sent := summary.Counts.Delivered
 	if rows, calls := summary.Effects[0], summary.Effects[1]; rows != (checkers.EffectCounts{Name: "d1", Committed: sent}) || calls.Committed <= sent {

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/nemesis"
-	"github.com/oncecheck/oncecheck/workloads"
 )
 
 // Where says which server to use.
@@ -42,8 +43,8 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 	if p.Resolved, err = s.Resolve("oncecheck-" + p.ID); err != nil {
 		return Plan{}, err
 	}
-	p.Host, err = servers.Choose(ctx, servers.Spec{
-		Broker: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
+	p.Host, err = catalog.Choose(ctx, servers.Spec{
+		Service: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
 		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Replicas: p.Server.Replicas, Seed: *p.Seed,
 		Nodes: p.Server.Nodes, Partitions: strings.ToLower(p.Server.Partitions),
 		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections),
@@ -60,7 +61,7 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 	}
 
 	faults := p.Nemesis
-	if p.Host.Unreadable() {
+	if p.Host.Encrypted() {
 		faults.Faults = slices.DeleteFunc(slices.Clone(faults.Faults), nemesis.Fault.Aimed)
 		if left := len(p.Nemesis.Faults) - len(faults.Faults); left > 0 {
 			p.Notes = append(p.Notes, fmt.Sprintf("The scenario's aimed faults (%d of %d) are left out: they cannot read an encrypted connection.", left, len(p.Nemesis.Faults)))
@@ -74,7 +75,7 @@ func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err
 		needed := time.Duration(float64(p.Duration) / scale).Round(100 * time.Millisecond)
 		p.Notes = append(p.Notes, fmt.Sprintf("The faults are shortened to %.0f%% of their length so that all fit in %v; in full they take %v.", 100*scale, p.Duration, needed))
 	}
-	if wait := workloads.LeastDrain(p.Contract); wait > longDrain {
+	if wait := rig.LeastDrain(p.Settings.Contract.Lease); wait > longDrain {
 		p.Notes = append(p.Notes, fmt.Sprintf("The drain will take at least %v, since it has to wait out the lease.", wait))
 	}
 	return p, nil
@@ -88,7 +89,9 @@ const drainConnections = 2
 
 // CanShare says whether the run can use a server beside other runs whose
 // [servers.Plan.Identity] is the same.
-func (p Plan) CanShare() bool { return p.Host.Shareable() && !p.hitsProcesses() }
+func (p Plan) CanShare() bool {
+	return p.Host.Shareable() && !p.hitsProcesses() && !p.Settings.FixedName
+}
 
 func (p Plan) hitsProcesses() bool {
 	return slices.ContainsFunc(p.Schedule, func(f nemesis.Fault) bool { return f.Kind.Family() == nemesis.OnProcess })

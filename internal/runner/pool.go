@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -65,7 +64,7 @@ func (p *Pool) Once(ctx context.Context, s scenario.Scenario, where Where, dir s
 	run.Shared = shared.server
 	run.Notes = append(run.Notes, fmt.Sprintf("The server was shared with other runs. Its logs are in %s.", shared.logs))
 	summary, err := run.Execute(ctx)
-	if err == nil && summary.Verdict != checkers.Inconclusive || run.sharedServerAnswers(ctx) || ctx.Err() != nil {
+	if err == nil && summary.Verdict != checkers.Inconclusive || run.Host.Probe(ctx, shared.server) == nil || ctx.Err() != nil {
 		return summary, err
 	}
 
@@ -97,17 +96,6 @@ func (p *Pool) serverFor(ctx context.Context, host servers.Plan) (_ *pooled, err
 	shared.logs = filepath.Join(p.Logs, results.FileName(host.Name)+"-"+results.RandomMark())
 	shared.server, err = host.Start(ctx, shared.logs)
 	return shared, err
-}
-
-// sharedServerAnswers asks by making and removing a queue.
-func (r *Run) sharedServerAnswers(ctx context.Context) bool {
-	probe := Run{Plan: r.Plan}
-	var err error
-	if probe.Settings, _, err = r.Adapter.Resolve(adapters.Queue{Name: "oncecheck-" + r.ID + "-probe"}); err != nil {
-		return false
-	}
-	home := r.Shared.Nodes()[0].Endpoint()
-	return probe.administer(ctx, home, adapters.Admin.Create) == nil && probe.administer(ctx, home, adapters.Admin.Delete) == nil
 }
 
 // retire gives a server no more runs. It is not stopped yet, since one that

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -205,6 +206,9 @@ func (d *decoder) merge(node *yaml.Node, into reflect.Value, key string) error {
 }
 
 func (d *decoder) entry(name string, node *yaml.Node, into reflect.Value, path string) error {
+	if _, ok := into.Interface().(Declared); ok {
+		return d.declaredEntry(name, node, into, path, nil)
+	}
 	if into.Kind() == reflect.Map {
 		if into.IsNil() {
 			into.Set(reflect.MakeMap(into.Type()))
@@ -218,16 +222,41 @@ func (d *decoder) entry(name string, node *yaml.Node, into reflect.Value, path s
 		return err
 	}
 	var valid []string
+	var declared reflect.Value
 	for _, field := range reflect.VisibleFields(into.Type()) {
 		switch key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key {
 		case "":
+			if field.Type.Implements(reflect.TypeFor[Declared]()) {
+				declared = into.FieldByIndex(field.Index)
+			}
 		case name:
 			return d.decode(node, into.FieldByIndex(field.Index), path)
 		default:
 			valid = append(valid, key)
 		}
 	}
-	return d.errorf(path, "unknown key%s", suggest(name, valid))
+	return d.declaredEntry(name, node, declared, path, valid)
+}
+
+// declaredEntry reads into a [Declared] mapping, if there is one. valid lists the
+// other keys that could have stood there.
+func (d *decoder) declaredEntry(name string, node *yaml.Node, into reflect.Value, path string, valid []string) error {
+	var types map[string]reflect.Type
+	if into.IsValid() {
+		types = into.Interface().(Declared).Types()
+	}
+	if types[name] == nil {
+		return d.errorf(path, "unknown key%s", suggest(name, append(valid, slices.Sorted(maps.Keys(types))...)))
+	}
+	value := reflect.New(types[name]).Elem()
+	if err := d.decode(node, value, path); err != nil || node.ShortTag() == "!!null" {
+		return err
+	}
+	if into.IsNil() {
+		into.Set(reflect.MakeMap(into.Type()))
+	}
+	into.SetMapIndex(reflect.ValueOf(name), value)
+	return nil
 }
 
 func setScalar(into reflect.Value, text string) error {

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -13,9 +12,10 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/internal/simulator"
 	"github.com/oncecheck/oncecheck/nemesis"
-	"github.com/oncecheck/oncecheck/nemesis/wire"
 	"github.com/oncecheck/oncecheck/workloads"
 )
 
@@ -32,11 +32,10 @@ const (
 // Resolved is a valid scenario with every choice made, and what follows from it.
 type Resolved struct {
 	Scenario
-	Adapter  adapters.Adapter
-	Protocol wire.Protocol
-	// Settings and Contract describe the run's queue.
+	// Service is the broker.
+	Service services.Service
+	// Settings describes the run's queue.
 	Settings adapters.Queue
-	Contract history.Contract
 	Cast     nemesis.Cast
 }
 
@@ -67,20 +66,19 @@ func (s Scenario) Errorf(key, format string, args ...any) error {
 
 func (r *Resolved) resolveServer() (err error) {
 	if r.Broker == "" {
-		return r.Errorf("broker", "a scenario needs a broker: one of %s", strings.Join(servers.Brokers(), ", "))
+		return r.Errorf("broker", "a scenario needs a broker: one of %s", strings.Join(catalog.Brokers(), ", "))
 	}
-	if r.Broker, err = Choose("broker", r.Broker, servers.Brokers()); err != nil {
+	if r.Broker, err = Choose("broker", r.Broker, catalog.Brokers()); err != nil {
 		return r.Errorf("broker", "%v", err)
 	}
-	r.Adapter, _ = servers.AdapterFor(r.Broker)
-	r.Protocol = servers.ProtocolFor(r.Broker)
+	r.Service = catalog.Named(r.Broker)
 	if r.Server.Name != "" {
-		if r.Server.Name, err = Choose("server", r.Server.Name, servers.Names(r.Broker)); err != nil {
+		if r.Server.Name, err = Choose("server", r.Server.Name, r.Service.Names()); err != nil {
 			return r.Errorf("server.name", "%v", err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Expect.Servers)) {
-		if _, err := Choose("server", name, servers.Names(r.Broker)); err != nil {
+		if _, err := Choose("server", name, r.Service.Names()); err != nil {
 			return r.Errorf("expect.servers."+name, "%v", err)
 		}
 	}
@@ -121,41 +119,6 @@ func (r *Resolved) checkRanges() error {
 	)
 }
 
-func (r *Resolved) resolveQueue(name string) (err error) {
-	q := r.Queue
-	// To an adapter, zero means its default, which is not what a written 0 asks for.
-	for _, setting := range []struct {
-		key  string
-		zero bool
-	}{
-		{"queue.lease", q.Lease == 0}, {"queue.max_deliveries", q.MaxDeliveries == 0}, {"queue.max_length", q.MaxLength == 0},
-		{"queue.expiry", q.Expiry == 0}, {"consumers.prefetch", r.Consumers.Prefetch == 0},
-	} {
-		if setting.zero && r.source.lines[setting.key] > 0 {
-			return r.Errorf(setting.key, "must be more than zero; leave it out for the default")
-		}
-	}
-	r.Settings, r.Contract, err = r.Adapter.Resolve(adapters.Queue{
-		Name: name, Type: strings.ToLower(q.Type), Lease: q.Lease, Deduplicate: q.Deduplicate,
-		DeadLetters: q.DeadLetters, MaxDeliveries: q.MaxDeliveries,
-		MaxLength: q.MaxLength, Overflow: strings.ToLower(q.Overflow), Expiry: q.Expiry,
-		NoConfirms: !r.Producers.Confirms, Transient: !r.Producers.Persistent,
-		AutoAck: r.Consumers.Ack == workloads.AckAuto, Prefetch: r.Consumers.Prefetch,
-	})
-	if setting, ok := errors.AsType[*adapters.SettingError](err); ok {
-		return r.Errorf(setting.Key, "%s", setting.Problem)
-	}
-	if err != nil {
-		return r.Errorf("queue", "%v", err)
-	}
-	// The stored scenario keeps these, so a later change of defaults spares it.
-	r.Queue.Type, r.Queue.Lease = r.Settings.Type, r.Settings.Lease
-	if r.Settings.Grouped && r.Producers.Groups == 0 {
-		r.Producers.Groups = 2
-	}
-	return nil
-}
-
 func (r *Resolved) checkClients() error {
 	p, c, q := r.Producers, r.Consumers, r.Settings
 	if err := cmp.Or(
@@ -170,7 +133,9 @@ func (r *Resolved) checkClients() error {
 		return r.Errorf("producers.size", "a batch of %d × %d bytes is over this broker's limit of %d", p.Batch, p.Size, q.MaxBatchBytes)
 	case p.Rate > 0 && p.Rate < 0.001:
 		return r.Errorf("producers.rate", "%v is less than one message in 1000 seconds; 0 means no limit", p.Rate)
-	case c.Extend && (auto || r.Contract.Lease == 0):
+	case c.Count > 0 && c.Count < len(q.Subscriptions):
+		return r.Errorf("consumers.count", "each of the %d queues needs a consumer of its own", len(q.Subscriptions))
+	case c.Extend && (auto || q.Contract.Lease == 0):
 		return r.Errorf("consumers.extend", "these deliveries have no timed lease to extend")
 	case c.Release > 0 && auto:
 		return r.Errorf("consumers.release", "a message that is acknowledged automatically cannot be returned")
@@ -190,7 +155,7 @@ func (r *Resolved) resolveFaults() error {
 		for j, target := range fault.Target {
 			fault.Target[j] = strings.ToLower(target)
 		}
-		if err := fault.Validate(r.Cast, r.Protocol); err != nil {
+		if err := fault.Validate(r.Cast, r.Service.Broker.Protocol); err != nil {
 			return r.Errorf(key+"."+err.Key, "%s", err.Problem)
 		}
 		if err := r.checkFaultOnEffects(*fault, key); err != nil {

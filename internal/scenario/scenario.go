@@ -59,18 +59,6 @@ type Server struct {
 	Replicas *simulator.Replicas `yaml:"replicas,omitempty"`
 }
 
-// Queue holds the queue's settings. Zero values leave the choice to the adapter.
-type Queue struct {
-	Type          string        `yaml:"type,omitempty"`
-	Lease         time.Duration `yaml:"lease,omitempty"`
-	Deduplicate   bool          `yaml:"deduplicate,omitempty"`
-	DeadLetters   bool          `yaml:"dead_letters,omitempty"`
-	MaxDeliveries int           `yaml:"max_deliveries,omitempty"`
-	MaxLength     int           `yaml:"max_length,omitempty"`
-	Overflow      string        `yaml:"overflow,omitempty"`
-	Expiry        time.Duration `yaml:"expiry,omitempty"`
-}
-
 // Producers adds the settings that only the adapter sees to the workload's.
 type Producers struct {
 	workloads.Producers `yaml:",inline"`

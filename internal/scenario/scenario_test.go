@@ -118,7 +118,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		sqs + "producers: {size: 2000000}":   "producers.size: a batch of 1 × 2000000 bytes is over",
 		sqs + "queue: {lease: 0s}":           "test.yaml:2: queue.lease: must be more than zero",
 		sqs + "queue:\n  lease: 1500ms":      "test.yaml:3: queue.lease: SQS takes whole seconds",
-		sqs + "consumers:\n\n  ack: auto":    "test.yaml:4: consumers.ack: SQS has no automatic acknowledgement",
+		sqs + "consumers:\n\n  ack: auto":    "test.yaml:4: consumers.ack: this cannot be auto on SQS",
 		sqs + "server: {bugs: [drop-send]}":  `did you mean "drops-send"?`,
 		sqs + "queue:\n\ttype: fifo":         `test.yaml:3: not valid YAML: found character that cannot start any token, in "\ttype: fifo"`,
 		sqs + "---\n" + sqs:                  "test.yaml:2: a second document begins here",
@@ -203,6 +203,12 @@ func TestSurprises(t *testing.T) {
 func keys(t reflect.Type, prefix string) (paths []string) {
 	for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
 		t = t.Elem()
+	}
+	if declared, ok := reflect.Zero(t).Interface().(Declared); ok {
+		for key := range declared.Types() {
+			paths = append(paths, prefix+"."+key)
+		}
+		return paths
 	}
 	if t.Kind() != reflect.Struct {
 		return []string{prefix}

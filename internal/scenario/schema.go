@@ -2,7 +2,9 @@ package scenario
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 	"github.com/oncecheck/oncecheck/workloads"
@@ -23,7 +26,7 @@ import (
 func Schema() *jsonschema.Schema {
 	schema := reflectSchema(reflect.TypeFor[Scenario]())
 	schema.Version, schema.Title = jsonschema.Version, "Oncecheck scenario, format "+strconv.Itoa(Version)
-	schema.Properties.Set("broker", enum(servers.Brokers()))
+	schema.Properties.Set("broker", enum(catalog.Brokers()))
 	schema.Properties.Set("extends", enum(Names()))
 	schema.Properties.Value("version").Maximum = json.Number(strconv.Itoa(Version))
 	return schema
@@ -68,6 +71,14 @@ func asWritten(t reflect.Type) *jsonschema.Schema {
 		return enum(queue.Causes())
 	case checkers.Verdict:
 		return enum([]checkers.Verdict{checkers.Pass, checkers.Fail, checkers.Inconclusive})
+	}
+	if declared, ok := reflect.Zero(t).Interface().(Declared); ok {
+		schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+		types := declared.Types()
+		for _, key := range slices.Sorted(maps.Keys(types)) {
+			schema.Properties.Set(key, reflectSchema(types[key]))
+		}
+		return schema
 	}
 	if t.Kind() != reflect.Slice {
 		return nil

@@ -12,34 +12,34 @@ import (
 	"github.com/oncecheck/oncecheck/internal/version"
 )
 
-// frontEnd serves one wire protocol on the simulator's queue model.
-type frontEnd interface {
+// FrontEnd serves one wire protocol on the simulator's queue model.
+type FrontEnd interface {
 	Serve(net.Listener) error
 	Close() error
 }
 
-// simulation describes the simulator for one broker.
-type simulation struct {
-	// title is the broker's name in prose, such as "SQS".
-	title string
-	ports int
-	// frontEnds makes one front end for each port, anew at every start.
-	frontEnds func(*simulator.Broker) []frontEnd
-	// endpoint is given one address for each port.
-	endpoint func([]netip.AddrPort) adapters.Endpoint
+// Simulation describes the simulator for one broker.
+type Simulation struct {
+	// Title is the broker's name in prose, such as "SQS".
+	Title string
+	Ports int
+	// FrontEnds makes one front end for each port, anew at every start.
+	FrontEnds func(*simulator.Broker) []FrontEnd
+	// Endpoint is given one address for each port.
+	Endpoint func([]netip.AddrPort) adapters.Endpoint
 }
 
-// simulated offers the simulator, in this process.
-func simulated(sim simulation) offer {
-	return offer{
-		runtime: Builtin,
-		name:    "simulator",
-		durable: true,
-		check: func(spec Spec) error {
+// Simulated offers the simulator, in this process.
+func Simulated(sim Simulation) Offer {
+	return Offer{
+		Runtime: Builtin,
+		Name:    "simulator",
+		Durable: true,
+		Check: func(spec Spec) error {
 			_, err := newModel(spec)
 			return err
 		},
-		find:  func(context.Context) (string, error) { return "part of this program", nil },
+		Find:  func(context.Context) (string, error) { return "part of this program", nil },
 		start: sim.start,
 	}
 }
@@ -50,49 +50,49 @@ func newModel(spec Spec) (*simulator.Broker, error) {
 	}
 	model, err := simulator.New(simulator.Options{Bugs: spec.Bugs, Replicas: spec.Replicas, Seed: spec.Seed})
 	if err != nil {
-		return nil, badSpec("server.bugs", "%v", err)
+		return nil, BadSpec("server.bugs", "%v", err)
 	}
 	return model, nil
 }
 
-func (sim simulation) start(ctx context.Context, l *launch) (identity, error) {
-	model, err := newModel(l.spec)
+func (sim Simulation) start(ctx context.Context, l *Launch) (Identity, error) {
+	model, err := newModel(l.Spec)
 	if err != nil {
-		return identity{}, err
+		return Identity{}, err
 	}
-	id := identity{name: "Oncecheck " + sim.title + " simulator", version: version.String()}
-	names := NodeNames(l.spec.Replicas.Size())
-	if replicas := l.spec.Replicas; replicas != nil {
-		id.name += " (a model of " + replicas.String() + ")"
-		l.cluster = replicaSet{model, names}
+	id := Identity{Name: "Oncecheck " + sim.Title + " simulator", Version: version.String()}
+	names := NodeNames(l.Spec.Replicas.Size())
+	if replicas := l.Spec.Replicas; replicas != nil {
+		id.Name += " (a model of " + replicas.String() + ")"
+		l.Cluster = replicaSet{model, names}
 	}
-	var members []member
+	var members []Member
 	for _, name := range names {
-		addrs, err := l.reservePorts(sim.ports)
+		addrs, err := l.ReservePorts(sim.Ports)
 		if err != nil {
-			return identity{}, err
+			return Identity{}, err
 		}
-		machine := &inProcess{addrs: addrs, frontEnds: func() []frontEnd { return sim.frontEnds(model) }}
-		members = append(members, member{name: name, endpoint: sim.endpoint(addrs), machine: machine})
+		machine := &inProcess{addrs: addrs, frontEnds: func() []FrontEnd { return sim.FrontEnds(model) }}
+		members = append(members, Member{Name: name, Endpoint: sim.Endpoint(addrs), Machine: machine})
 	}
-	return id, l.startNodes(ctx, members...)
+	return id, l.StartNodes(ctx, members...)
 }
 
 // inProcess is the simulator's machine. Its front ends and their sockets last
 // one life, and the model behind them is what a real broker keeps on disk.
 type inProcess struct {
 	addrs     []netip.AddrPort
-	frontEnds func() []frontEnd
-	sockets   *sockets
+	frontEnds func() []FrontEnd
+	sockets   *Sockets
 }
 
-func (m *inProcess) boot(context.Context) (*life, error) {
-	sockets := newSockets()
+func (m *inProcess) Boot(context.Context) (*Life, error) {
+	sockets := NewSockets()
 	var listeners []net.Listener
 	for _, addr := range m.addrs {
-		listener, err := sockets.listen(addr)
+		listener, err := sockets.Listen(addr)
 		if err != nil {
-			sockets.closeAll()
+			sockets.CloseAll()
 			return nil, err
 		}
 		listeners = append(listeners, listener)
@@ -105,29 +105,29 @@ func (m *inProcess) boot(context.Context) (*life, error) {
 	for i, front := range fronts {
 		serving.Go(func() {
 			err := front.Serve(listeners[i])
-			sockets.closeAll() // If one front end ends, the whole node does.
+			sockets.CloseAll() // If one front end ends, the whole node does.
 			errs[i] = errors.Join(err, front.Close())
 		})
 	}
-	life := newLife("")
+	life := NewLife("")
 	go func() {
 		serving.Wait()
 		how := "closed"
 		if err := errors.Join(errs...); err != nil {
 			how = err.Error()
 		}
-		life.end(how)
+		life.End(how)
 	}()
 	return life, nil
 }
 
-func (m *inProcess) signal(_ context.Context, s signal) error {
+func (m *inProcess) Signal(_ context.Context, s Signal) error {
 	switch s {
-	case kill, terminate: // The model has nothing to flush.
-		m.sockets.closeAll()
-	case freeze:
+	case Kill, Terminate: // The model has nothing to flush.
+		m.sockets.CloseAll()
+	case Freeze:
 		m.sockets.freeze()
-	case thaw:
+	case Thaw:
 		m.sockets.thaw()
 	}
 	return nil

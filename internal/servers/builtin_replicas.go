@@ -16,15 +16,13 @@ func checkReplicas(spec Spec) error {
 		return nil
 	}
 	if key, err := spec.Replicas.Check(); err != nil {
-		return badSpec("server.replicas."+key, "%v", err)
+		return BadSpec("server.replicas."+key, "%v", err)
 	}
-	adapter, _ := AdapterFor(spec.Broker)
-	_, contract, err := adapter.Resolve(spec.Queue)
-	if err == nil && (contract.ExclusiveLease || contract.AutoAck) {
-		return badSpec("server.replicas", "this queue promises each message to one consumer at a time, "+
+	if contract := spec.Queue.Contract; contract.ExclusiveLease || contract.AutoAck {
+		return BadSpec("server.replicas", "this queue promises each message to one consumer at a time, "+
 			"which masters that claim on their own cannot keep; only a standard SQS queue can have them")
 	}
-	return err
+	return nil
 }
 
 // replicaSet is the simulator's replicas as a [Cluster].
@@ -39,7 +37,7 @@ func (replicaSet) Leader(context.Context) (string, error) {
 
 // AwaitWhole returns once every replica has heard all that the others have done.
 func (r replicaSet) AwaitWhole(ctx context.Context) error {
-	return retry(ctx, func(context.Context) error {
+	return Retry(ctx, func(context.Context) error {
 		if !r.model.Converged() {
 			return errors.New("the replicas still have news for one another")
 		}

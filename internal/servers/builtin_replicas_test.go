@@ -8,25 +8,31 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/sqs"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
 
 func TestRefusedReplicas(t *testing.T) {
+	queue := func(broker string, settings adapters.Settings) adapters.Queue {
+		q, err := catalog.Named(broker).Broker.Resolve("q", settings)
+		must(t, err)
+		return q
+	}
 	for _, test := range []struct {
 		key  string
 		spec servers.Spec
 	}{
-		{"server.replicas.count", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{Count: 1}}},
-		{"server.replicas.count", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{Count: 1 << 30}}},
-		{"server.replicas.lag", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{Lag: time.Hour}}},
-		{"server.replicas.scope", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{Scope: 5}}},
-		{"server.nodes", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{}, Nodes: 3}},
-		{"server.replicas", servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{}, Queue: adapters.Queue{Type: "fifo"}}},
-		{"server.replicas", servers.Spec{Broker: "servicebus", Replicas: &simulator.Replicas{}}},
-		{"server.replicas", servers.Spec{Broker: "servicebus", Replicas: &simulator.Replicas{}, Queue: adapters.Queue{AutoAck: true}}},
+		{"server.replicas.count", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{Count: 1}}},
+		{"server.replicas.count", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{Count: 1 << 30}}},
+		{"server.replicas.lag", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{Lag: time.Hour}}},
+		{"server.replicas.scope", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{Scope: 5}}},
+		{"server.nodes", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{}, Nodes: 3}},
+		{"server.replicas", servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{}, Queue: queue("sqs", adapters.Settings{adapters.Type: "fifo"})}},
+		{"server.replicas", servers.Spec{Service: "servicebus", Replicas: &simulator.Replicas{}, Queue: queue("servicebus", nil)}},
+		{"server.replicas", servers.Spec{Service: "servicebus", Replicas: &simulator.Replicas{}, Queue: queue("servicebus", adapters.Settings{adapters.AutoAck: true})}},
 	} {
-		_, err := servers.Choose(t.Context(), test.spec)
+		_, err := catalog.Choose(t.Context(), test.spec)
 		if refusal, ok := errors.AsType[*servers.SpecError](err); !ok || refusal.Key != test.key {
 			t.Errorf("Choose(%+v) = %v, want an error about %s", test.spec, err, test.key)
 		}
@@ -36,22 +42,22 @@ func TestRefusedReplicas(t *testing.T) {
 func TestOneEndpointReachesEveryReplica(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	server := serverstest.Start(t, servers.Spec{Broker: "sqs", Replicas: &simulator.Replicas{Count: 2}})
+	server := servicestest.Start(t, servers.Spec{Service: "sqs", Replicas: &simulator.Replicas{Count: 2}})
 	links := server.(interface {
 		ImpairLink(from, to string, delay time.Duration) func() int
 	})
 	there, back := links.ImpairLink("n1", "n2", 0), links.ImpairLink("n2", "n1", 0)
 
 	at := server.Nodes()[0].Endpoint()
-	q, _, err := sqs.Adapter{}.Resolve(adapters.Queue{Name: "q", Lease: time.Hour})
+	q, err := sqs.Adapter{}.Resolve("q", adapters.Settings{adapters.Lease: time.Hour})
 	must(t, err)
-	admin, err := sqs.Adapter{}.Admin(ctx, at, q)
+	admin, err := q.Admin(ctx, at)
 	must(t, err)
 	must(t, errors.Join(admin.Create(ctx), admin.Close()))
-	producer, err := sqs.Adapter{}.Producer(ctx, at, q)
+	producer, err := q.Producer(ctx, at)
 	must(t, err)
 	must(t, errors.Join(producer.Send(ctx, []adapters.Message{{Body: []byte("m")}})[0], producer.Close()))
-	consumer, err := sqs.Adapter{}.Consumer(ctx, at, q, adapters.MainQueue)
+	consumer, err := q.Consumer(ctx, at, adapters.MainQueue)
 	must(t, err)
 	defer consumer.Close()
 	for range 2 {

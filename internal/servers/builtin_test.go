@@ -5,14 +5,14 @@ import (
 	"testing"
 
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func TestBuiltinLifecycle(t *testing.T) {
 	for _, broker := range []string{"sqs", "servicebus"} {
 		t.Run(broker, func(t *testing.T) {
 			t.Parallel()
-			plan, server := startPlan(t, servers.Spec{Broker: broker, Runtime: servers.Builtin}, t.TempDir())
+			plan, server := startPlan(t, servers.Spec{Service: broker, Runtime: servers.Builtin}, t.TempDir())
 			if info := server.Info(); !strings.Contains(info.Name, "simulator") || info.Runtime != "builtin" || !plan.Durable {
 				t.Errorf("Info() = %v, Durable = %t", info, plan.Durable)
 			}
@@ -26,9 +26,9 @@ func TestExternalServerIsProbedAndLeftAlone(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	t.Setenv("AWS_REGION", "us-east-1")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	node := serverstest.Start(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}).Nodes()[0]
+	node := servicestest.Start(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}).Nodes()[0]
 
-	plan, server := startPlan(t, servers.Spec{Broker: "sqs", Endpoint: node.Endpoint().URL.String()}, t.TempDir())
+	plan, server := startPlan(t, servers.Spec{Service: "sqs", Endpoint: node.Endpoint().URL.String()}, t.TempDir())
 	if _, controlled := server.Nodes()[0].(servers.Process); controlled || server.Info().Version != "unknown" {
 		t.Errorf("is a Process: %t, Info() = %v", controlled, server.Info())
 	}

@@ -17,7 +17,8 @@ type SpecError struct {
 
 func (e *SpecError) Error() string { return e.Key + ": " + e.Problem }
 
-func badSpec(key, format string, args ...any) error {
+// BadSpec returns a [*SpecError] for the setting at key.
+func BadSpec(key, format string, args ...any) error {
 	return &SpecError{Key: key, Problem: fmt.Sprintf(format, args...)}
 }
 
@@ -38,7 +39,7 @@ func (e *AbsentError) Error() string {
 // Plan is a server that has been chosen but not started.
 type Plan struct {
 	Runtime Runtime
-	// Name is the server's short name: one of [Names], or "external".
+	// Name is the server's short name: one of [Kind.Names], or "external".
 	Name string
 	// Controlled says that the server's nodes are [Process]es.
 	Controlled bool
@@ -51,91 +52,89 @@ type Plan struct {
 	// upstream. It is called once for each ordered pair.
 	Route func(from, to, upstream string) (addr string, err error)
 
-	spec   Spec
-	broker broker
-	offer  offer
+	// Spec is what was asked for.
+	Spec  Spec
+	kind  Kind
+	offer Offer
+}
+
+// Probe makes a real request of a server that was started from this plan.
+func (p Plan) Probe(ctx context.Context, server Server) error {
+	return p.kind.Probe(ctx, server.Nodes()[0].Endpoint())
 }
 
 // OneQueue says that the server is started with its queue, and can have no other.
-func (p Plan) OneQueue() bool { return p.offer.oneQueue }
+func (p Plan) OneQueue() bool { return p.offer.OneQueue }
 
 // Shareable says whether several runs can use the server at once, and gain by it.
 func (p Plan) Shareable() bool {
-	return (p.Runtime == Native || p.Runtime == Docker) && p.spec.Nodes <= 1 && !p.OneQueue()
+	return (p.Runtime == Native || p.Runtime == Docker) && p.Spec.Nodes <= 1 && !p.OneQueue()
 }
 
 // Identity is the same for shareable plans that start the same server.
 func (p Plan) Identity() string {
-	return fmt.Sprintln(p.spec.Broker, p.Runtime, p.Name, p.spec.Image, p.spec.Partitions, p.spec.Scratch)
+	return fmt.Sprintln(p.Spec.Service, p.Runtime, p.Name, p.Spec.Image, p.Spec.Partitions, p.Spec.Scratch)
 }
 
 // Choose picks the server for a spec, and starts nothing. It returns a
 // [*SpecError] for what can never work, and an [*AbsentError] for what this
 // machine lacks.
-func Choose(ctx context.Context, spec Spec) (Plan, error) {
-	b, ok := brokerNamed(spec.Broker)
-	if !ok {
-		return Plan{}, badSpec("broker", "%q is not one of %s", spec.Broker, list(Brokers()))
-	}
-	return b.choose(ctx, spec)
-}
-
-func (b broker) choose(ctx context.Context, spec Spec) (Plan, error) {
-	offers, err := b.fitting(spec)
+func (k Kind) Choose(ctx context.Context, spec Spec) (Plan, error) {
+	offers, err := k.fitting(spec)
 	if err != nil {
 		return Plan{}, err
 	}
 	var missing []Availability
 	var notes []string
 	for _, o := range offers {
-		found := b.look(ctx, o)
+		found := k.look(ctx, o)
 		if err := ctx.Err(); err != nil {
 			return Plan{}, err
 		}
 		// The limits of an absent server matter only if no other could serve.
-		if o.check != nil && (found.Present || len(offers) == 1) {
-			if err := o.check(spec); err != nil {
+		if o.Check != nil && (found.Present || len(offers) == 1) {
+			if err := o.Check(spec); err != nil {
 				return Plan{}, err
 			}
 		}
 		if found.Present {
 			return Plan{
-				Runtime: o.runtime, Name: o.name, Controlled: o.runtime != External, Durable: o.durable, Notes: notes,
-				spec: spec, broker: b, offer: o,
+				Runtime: o.Runtime, Name: o.Name, Controlled: o.Runtime != External, Durable: o.Durable, Notes: notes,
+				Spec: spec, kind: k, offer: o,
 			}, nil
 		}
 		missing = append(missing, found)
-		notes = append(notes, fmt.Sprintf("%s (%s) was passed over: %s", o.runtime, o.name, found.Detail))
+		notes = append(notes, fmt.Sprintf("%s (%s) was passed over: %s", o.Runtime, o.Name, found.Detail))
 	}
-	return Plan{}, &AbsentError{Broker: b.name, Missing: missing}
+	return Plan{}, &AbsentError{Broker: k.Name, Missing: missing}
 }
 
 // fitting returns the offers that suit the spec, of which there is at least one.
-func (b broker) fitting(spec Spec) ([]offer, error) {
+func (k Kind) fitting(spec Spec) ([]Offer, error) {
 	runtime, err := spec.settledRuntime()
 	if err != nil {
 		return nil, err
 	}
-	if spec.Name != "" && !slices.Contains(b.names(), spec.Name) {
-		return nil, badSpec("server.name", "%q is not a server for %s; use one of %s", spec.Name, b.name, list(b.names()))
+	if spec.Name != "" && !slices.Contains(k.Names(), spec.Name) {
+		return nil, BadSpec("server.name", "%q is not a server for %s; use one of %s", spec.Name, k.Name, List(k.Names()))
 	}
-	named := where(b.offers, func(o offer) bool { return o.name == spec.Name || spec.Name == "" && !o.onlyByName })
-	possible := where(named, func(o offer) bool { return o.runtime == runtime || runtime == Auto && o.runtime != External })
-	allowed := where(possible, func(o offer) bool { return len(spec.Allowed) == 0 || slices.Contains(spec.Allowed, o.runtime) })
+	named := where(k.Offers, func(o Offer) bool { return o.Name == spec.Name || spec.Name == "" && !o.OnlyByName })
+	possible := where(named, func(o Offer) bool { return o.Runtime == runtime || runtime == Auto && o.Runtime != External })
+	allowed := where(possible, func(o Offer) bool { return len(spec.Allowed) == 0 || slices.Contains(spec.Allowed, o.Runtime) })
 	switch {
 	case len(possible) == 0 && spec.Name != "":
-		return nil, badSpec("server.name", "%s does not run in the %s runtime, only in %s", spec.Name, runtime, list(runtimesOf(named)))
+		return nil, BadSpec("server.name", "%s does not run in the %s runtime, only in %s", spec.Name, runtime, List(runtimesOf(named)))
 	case len(possible) == 0:
-		return nil, badSpec("runtime", "%s has no %s runtime, only %s", b.name, runtime, list(runtimesOf(named)))
+		return nil, BadSpec("runtime", "%s has no %s runtime, only %s", k.Name, runtime, List(runtimesOf(named)))
 	case len(allowed) == 0 && runtime == Auto && slices.Equal(spec.Allowed, []Runtime{External}):
 		return nil, errNoEndpoint
 	case len(allowed) == 0:
-		return nil, badSpec("runtime", "this scenario can use only %s, not %s", list(spec.Allowed), list(runtimesOf(possible)))
+		return nil, BadSpec("runtime", "this scenario can use only %s, not %s", List(spec.Allowed), List(runtimesOf(possible)))
 	}
-	return b.shaped(spec, allowed)
+	return k.shaped(spec, allowed)
 }
 
-var errNoEndpoint = badSpec("endpoint", "the external runtime needs the server's URL")
+var errNoEndpoint = BadSpec("endpoint", "the external runtime needs the server's URL")
 
 // settledRuntime returns the runtime that the spec asks for or implies, or [Auto].
 func (s Spec) settledRuntime() (Runtime, error) {
@@ -144,7 +143,7 @@ func (s Spec) settledRuntime() (Runtime, error) {
 		runtime = Auto
 	}
 	if runtime != Auto && !slices.Contains(Runtimes(), runtime) {
-		return "", badSpec("runtime", "%q is not one of %s, %s", runtime, Auto, list(Runtimes()))
+		return "", BadSpec("runtime", "%q is not one of %s, %s", runtime, Auto, List(Runtimes()))
 	}
 	for _, setting := range []struct {
 		key   string
@@ -160,7 +159,7 @@ func (s Spec) settledRuntime() (Runtime, error) {
 			continue
 		}
 		if runtime != Auto && runtime != setting.needs {
-			return "", badSpec(setting.key, "only the %s runtime takes this, and the run is set to %s", setting.needs, runtime)
+			return "", BadSpec(setting.key, "only the %s runtime takes this, and the run is set to %s", setting.needs, runtime)
 		}
 		runtime = setting.needs
 	}
@@ -170,19 +169,20 @@ func (s Spec) settledRuntime() (Runtime, error) {
 	return runtime, nil
 }
 
-func where(offers []offer, keep func(offer) bool) []offer {
-	return slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return !keep(o) })
+func where(offers []Offer, keep func(Offer) bool) []Offer {
+	return slices.DeleteFunc(slices.Clone(offers), func(o Offer) bool { return !keep(o) })
 }
 
-func runtimesOf(offers []offer) []Runtime {
+func runtimesOf(offers []Offer) []Runtime {
 	var runtimes []Runtime
 	for _, o := range offers {
-		runtimes = append(runtimes, o.runtime)
+		runtimes = append(runtimes, o.Runtime)
 	}
 	return slices.Compact(runtimes)
 }
 
-func list[S ~string](items []S) string {
+// List joins words with commas.
+func List[S ~string](items []S) string {
 	words := make([]string, len(items))
 	for i, item := range items {
 		words[i] = string(item)

@@ -15,18 +15,19 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/nemesis"
 )
 
 func TestIntegrationCluster(t *testing.T) {
 	dir := privateTemp(t)
-	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, freezeLeader)
+	exerciseCluster(t, servers.Spec{Service: "rabbitmq", Runtime: servers.Native}, freezeLeader)
 	expectNothingLeft(t, dir)
 }
 
 func TestNightlyClusterOutlivesAllItsNodes(t *testing.T) {
 	dir := privateTemp(t)
-	exerciseCluster(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, freezeLeader, killAll)
+	exerciseCluster(t, servers.Spec{Service: "rabbitmq", Runtime: servers.Native}, freezeLeader, killAll)
 	expectNothingLeft(t, dir)
 }
 
@@ -39,7 +40,7 @@ func TestNightlyDockerCluster(t *testing.T) {
 func exerciseCluster(t *testing.T, spec servers.Spec, ordeals ...func(*testing.T, servers.Cluster, []servers.Node)) {
 	ctx := t.Context()
 	spec.Nodes, spec.Queue = 3, adapters.Queue{Name: "lifecycle", Type: "quorum"}
-	plan, err := servers.Choose(ctx, spec)
+	plan, err := catalog.Choose(ctx, spec)
 	must(t, err)
 	network := nemesis.NewNetwork(1)
 	defer network.Close()

@@ -21,11 +21,11 @@ import (
 type dockerContainer struct {
 	engine engine
 	id     string
-	spec   containerSpec
+	spec   Container
 	log    *os.File
 }
 
-func (c *dockerContainer) boot(ctx context.Context) (*life, error) {
+func (c *dockerContainer) Boot(ctx context.Context) (*Life, error) {
 	// Attaching first gets all the output of this life, and none of the last.
 	output, err := c.engine.ContainerAttach(ctx, c.id, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
@@ -42,15 +42,15 @@ func (c *dockerContainer) boot(ctx context.Context) (*life, error) {
 	stopForwarding, err := c.forwardPorts(ctx)
 	if err != nil {
 		output.Close()
-		return nil, errors.Join(err, c.signal(ctx, kill))
+		return nil, errors.Join(err, c.Signal(ctx, Kill))
 	}
-	life := newLife(c.log.Name())
+	life := NewLife(c.log.Name())
 	go func() {
 		defer output.Close()
 		c.copyLog(output.Reader)
 		how := c.awaitExit()
 		stopForwarding()
-		life.end(how)
+		life.End(how)
 	}()
 	return life, nil
 }
@@ -64,7 +64,7 @@ func (c *dockerContainer) forwardPorts(ctx context.Context) (stop func(), err er
 			stop()
 		}
 	}
-	if c.engine.place.network == "" || len(c.spec.ports) == 0 {
+	if c.engine.place.network == "" || len(c.spec.Ports) == 0 {
 		return stop, nil
 	}
 	state, err := c.engine.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
@@ -75,7 +75,7 @@ func (c *dockerContainer) forwardPorts(ctx context.Context) (stop func(), err er
 	if at == nil || !at.IPAddress.IsValid() { // It has ended already, and its life will say how.
 		return stop, nil
 	}
-	for inside, outside := range c.spec.ports {
+	for inside, outside := range c.spec.Ports {
 		stopOne, err := forward(outside, netip.AddrPortFrom(at.IPAddress, uint16(inside)))
 		if err != nil {
 			stop()
@@ -96,7 +96,7 @@ func (c *dockerContainer) copyLog(multiplexed io.Reader) {
 	}()
 	for lines := bufio.NewReader(plain); ; {
 		line, err := lines.ReadString('\n')
-		for _, secret := range c.spec.secrets {
+		for _, secret := range c.spec.Secrets {
 			line = strings.ReplaceAll(line, secret, "[secret]")
 		}
 		_, _ = c.log.WriteString(line)
@@ -114,24 +114,24 @@ func (c *dockerContainer) awaitExit() string {
 		return err.Error()
 	case exit := <-wait.Result:
 		how := fmt.Sprint("exit status ", exit.StatusCode)
-		if hint, ok := c.spec.exitHints[exit.StatusCode]; ok {
+		if hint, ok := c.spec.ExitHints[exit.StatusCode]; ok {
 			how += " (" + hint + ")"
 		}
 		return how
 	}
 }
 
-func (c *dockerContainer) signal(ctx context.Context, s signal) error {
+func (c *dockerContainer) Signal(ctx context.Context, s Signal) error {
 	var err error
 	switch s {
-	case kill:
+	case Kill:
 		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: "KILL"})
-	case terminate:
-		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: cmp.Or(c.spec.stopSignal, "TERM")})
-	case freeze:
+	case Terminate:
+		_, err = c.engine.ContainerKill(ctx, c.id, client.ContainerKillOptions{Signal: cmp.Or(c.spec.StopSignal, "TERM")})
+	case Freeze:
 		_, err = c.engine.ContainerPause(ctx, c.id, client.ContainerPauseOptions{})
 		return err
-	case thaw:
+	case Thaw:
 		var state client.ContainerInspectResult
 		state, err = c.engine.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
 		if err == nil && state.Container.State.Paused {

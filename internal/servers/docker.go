@@ -18,20 +18,20 @@ import (
 	"github.com/oncecheck/oncecheck/internal/process"
 )
 
-// inDocker offers a server that runs in containers. start is given the image
+// InDocker offers a server that runs in containers. start is given the image
 // to run: the pinned one, or [Spec.Image].
-func inDocker(name, pinned string, start func(ctx context.Context, l *launch, image string) (identity, error)) offer {
-	return offer{
-		runtime: Docker,
-		name:    name,
+func InDocker(name, pinned string, start func(ctx context.Context, l *Launch, image string) (Identity, error)) Offer {
+	return Offer{
+		Runtime: Docker,
+		Name:    name,
 		image:   pinned,
-		check:   checkImage,
-		find:    findEngine,
-		start: func(ctx context.Context, l *launch) (identity, error) {
-			image := cmp.Or(l.spec.Image, pinned)
+		Check:   checkImage,
+		Find:    findEngine,
+		start: func(ctx context.Context, l *Launch) (Identity, error) {
+			image := cmp.Or(l.Spec.Image, pinned)
 			id, err := start(ctx, l, image)
 			if image != pinned {
-				id.name = image // Nothing says that it holds what the pinned one does.
+				id.Name = image // Nothing says that it holds what the pinned one does.
 			}
 			return id, err
 		},
@@ -43,59 +43,59 @@ func checkImage(spec Spec) error {
 		return nil
 	}
 	if _, err := reference.ParseAnyReference(spec.Image); err != nil {
-		return badSpec("server.image", "not the name of an image: %v", err)
+		return BadSpec("server.image", "not the name of an image: %v", err)
 	}
 	return nil
 }
 
-// containerSpec describes one container of a server.
-type containerSpec struct {
-	// name is its host name, by which the server's other containers reach it.
-	name  string
-	image string
-	env   map[string]string
-	// command, if set, replaces the image's own.
-	command []string
-	// stopSignal ends it in good order, where that is not TERM.
-	stopSignal string
-	// secrets are blanked out of its log.
-	secrets []string
-	// files are copied in before it starts, by their path inside.
-	files map[string][]byte
-	// privateFiles keeps them from all but their owner. That is root, until the
+// Container describes one container of a server.
+type Container struct {
+	// Name is its host name, by which the server's other containers reach it.
+	Name  string
+	Image string
+	Env   map[string]string
+	// Command, if set, replaces the image's own.
+	Command []string
+	// StopSignal ends it in good order, where that is not TERM.
+	StopSignal string
+	// Secrets are blanked out of its log.
+	Secrets []string
+	// Files are copied in before it starts, by their path inside.
+	Files map[string][]byte
+	// PrivateFiles keeps them from all but their owner. That is root, until the
 	// image's entry point hands them over.
-	privateFiles bool
-	// hostNetwork gives it our own loopback in place of a network and ports of
+	PrivateFiles bool
+	// HostNetwork gives it our own loopback in place of a network and ports of
 	// its own. It must be configured to listen nowhere else.
-	hostNetwork bool
-	// ports maps its TCP ports to addresses from [launch.reservePorts]. Left to
+	HostNetwork bool
+	// Ports maps its TCP ports to addresses from [Launch.ReservePorts]. Left to
 	// itself, the engine would pick others at each restart.
-	ports map[int]netip.AddrPort
-	// endpoint makes it a node. Without one it is a helper, such as a database.
-	endpoint adapters.Endpoint
-	// answers becomes the node's [member.answers].
-	answers func(context.Context) error
-	// exitHints explains exit codes.
-	exitHints map[int64]string
+	Ports map[int]netip.AddrPort
+	// Endpoint makes it a node. Without one it is a helper, such as a database.
+	Endpoint adapters.Endpoint
+	// Answers becomes the node's [Member.Answers].
+	Answers func(context.Context) error
+	// ExitHints explains exit codes.
+	ExitHints map[int64]string
 }
 
-// startContainers starts the helpers and then the nodes, on a private network
+// StartContainers starts the helpers and then the nodes, on a private network
 // if several need one, and returns once every node answers.
-func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) error {
+func (l *Launch) StartContainers(ctx context.Context, specs ...Container) error {
 	e, err := connectEngine(ctx)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	l.onStop(e.Close)
+	l.OnStop(e.Close)
 	_ = e.remove(ctx, process.Abandoned) // Another run may be at it too; the next tries again.
 
 	// Removal goes by label, so it also finds what a cancelled call has made.
 	tag := process.NewOwnerTag()
-	l.onStop(func() error {
+	l.OnStop(func() error {
 		return e.remove(context.Background(), func(owner string) bool { return owner == tag })
 	})
 	var networks []string
-	if len(specs) > 1 && !specs[0].hostNetwork {
+	if len(specs) > 1 && !specs[0].HostNetwork {
 		networks = []string{"oncecheck-" + tag}
 		options := client.NetworkCreateOptions{Labels: map[string]string{ownerLabel: tag}}
 		if _, err := e.NetworkCreate(context.WithoutCancel(ctx), networks[0], options); err != nil {
@@ -103,33 +103,33 @@ func (l *launch) startContainers(ctx context.Context, specs ...containerSpec) er
 		}
 	}
 
-	var nodes []member
+	var nodes []Member
 	for _, spec := range specs {
-		log, err := l.openLog(spec.name)
+		log, err := l.openLog(spec.Name)
 		if err != nil {
 			return err
 		}
 		id, err := spec.create(ctx, e, tag, networks)
 		if err != nil {
-			return fmt.Errorf("make a container of %s: %w", spec.image, err)
+			return fmt.Errorf("make a container of %s: %w", spec.Image, err)
 		}
 		machine := &dockerContainer{engine: e, id: id, spec: spec, log: log}
-		if spec.endpoint.URL != nil {
-			nodes = append(nodes, member{name: spec.name, endpoint: spec.endpoint, machine: machine, answers: spec.answers})
-		} else if err := l.startHelper(ctx, spec.name, machine); err != nil {
+		if spec.Endpoint.URL != nil {
+			nodes = append(nodes, Member{Name: spec.Name, Endpoint: spec.Endpoint, Machine: machine, Answers: spec.Answers})
+		} else if err := l.startHelper(ctx, spec.Name, machine); err != nil {
 			return err
 		}
 	}
-	return l.startNodes(ctx, nodes...)
+	return l.StartNodes(ctx, nodes...)
 }
 
 // create makes the container, pulling its image if need be, and returns its id.
-func (spec containerSpec) create(ctx context.Context, e engine, tag string, networks []string) (string, error) {
+func (spec Container) create(ctx context.Context, e engine, tag string, networks []string) (string, error) {
 	request := testcontainers.ContainerRequest{
-		Name:           "oncecheck-" + tag + "-" + spec.name,
-		Image:          spec.image,
-		Env:            spec.env,
-		Cmd:            spec.command,
+		Name:           "oncecheck-" + tag + "-" + spec.Name,
+		Image:          spec.Image,
+		Env:            spec.Env,
+		Cmd:            spec.Command,
 		Labels:         map[string]string{ownerLabel: tag},
 		Networks:       networks,
 		NetworkAliases: map[string][]string{},
@@ -137,21 +137,21 @@ func (spec containerSpec) create(ctx context.Context, e engine, tag string, netw
 	request.ConfigModifier = func(config *container.Config) {
 		// Our own probe says when it is ready. An image's check only takes processor time from the run.
 		config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
-		if !spec.hostNetwork {
-			config.Hostname = spec.name
+		if !spec.HostNetwork {
+			config.Hostname = spec.Name
 		}
 	}
 	for _, name := range networks {
-		request.NetworkAliases[name] = []string{spec.name}
+		request.NetworkAliases[name] = []string{spec.Name}
 	}
-	if e.place.network != "" && len(spec.ports) > 0 {
+	if e.place.network != "" && len(spec.Ports) > 0 {
 		request.Networks = append(slices.Clone(networks), e.place.network)
 	}
 	mode := int64(0o644)
-	if spec.privateFiles {
+	if spec.PrivateFiles {
 		mode = 0o400
 	}
-	for path, content := range spec.files {
+	for path, content := range spec.Files {
 		request.Files = append(request.Files, testcontainers.ContainerFile{Reader: bytes.NewReader(content), ContainerFilePath: path, FileMode: mode})
 	}
 	spec.publishPorts(&request, e.place)
@@ -176,9 +176,9 @@ func (spec containerSpec) create(ctx context.Context, e engine, tag string, netw
 // publishPorts publishes the spec's ports and no others. For a request without
 // ports, testcontainers would publish all of the image's, on every interface,
 // so the bindings are set in a hook that runs after its own.
-func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest, from place) {
+func (spec Container) publishPorts(request *testcontainers.ContainerRequest, from place) {
 	bindings := network.PortMap{}
-	for inside, outside := range spec.ports {
+	for inside, outside := range spec.Ports {
 		port := fmt.Sprint(inside, "/tcp")
 		request.ExposedPorts = append(request.ExposedPorts, port)
 		if from.network == "" { // Otherwise the checker forwards them itself.
@@ -187,7 +187,7 @@ func (spec containerSpec) publishPorts(request *testcontainers.ContainerRequest,
 	}
 	var host *container.HostConfig
 	request.HostConfigModifier = func(config *container.HostConfig) {
-		if host = config; spec.hostNetwork {
+		if host = config; spec.HostNetwork {
 			host.NetworkMode = from.ownNetwork()
 		}
 	}

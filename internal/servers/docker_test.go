@@ -18,7 +18,8 @@ import (
 	"testing"
 
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 // docker asks the engine by way of its own client, and returns the lines.
@@ -43,7 +44,7 @@ func expectNoContainers(t *testing.T, pid int) {
 }
 
 func dockerSpec(t *testing.T, broker string) servers.Spec {
-	return servers.Spec{Broker: broker, Runtime: servers.Docker, Image: serverstest.Image(t, broker)}
+	return servers.Spec{Service: broker, Runtime: servers.Docker, Image: servicestest.Image(t, broker)}
 }
 
 func TestDockerLifecycle(t *testing.T) {
@@ -101,7 +102,7 @@ func withContainer(t *testing.T, broker string, port int, use func(servers.Plan,
 func TestDockerExplainsARefusedTokenWithoutShowingIt(t *testing.T) {
 	const token = "ls-not-a-real-token"
 	t.Setenv("LOCALSTACK_AUTH_TOKEN", token)
-	plan, err := servers.Choose(t.Context(), dockerSpec(t, "sqs"))
+	plan, err := catalog.Choose(t.Context(), dockerSpec(t, "sqs"))
 	must(t, err)
 	_, err = plan.Start(t.Context(), t.TempDir())
 	// The error ends with the log as it was stored.
@@ -113,7 +114,7 @@ func TestDockerExplainsARefusedTokenWithoutShowingIt(t *testing.T) {
 }
 
 func TestDockerExplainsAPullThatFails(t *testing.T) {
-	serverstest.Image(t, "sqs") // Fails outside scripts/with-docker.sh.
+	servicestest.Image(t, "sqs") // Fails outside scripts/with-docker.sh.
 	config := fmt.Sprintf(`{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": ["sha256:%064d"]}}`, runtime.GOARCH, 1)
 	configDigest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(config)))
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -136,7 +137,7 @@ func TestDockerExplainsAPullThatFails(t *testing.T) {
 	defer registry.Close()
 	for name, cause := range map[string]string{"absent": "not found|404", "corrupt": "verification failed|unexpected commit digest"} {
 		image := registry.Listener.Addr().String() + "/" + name + ":1"
-		plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "sqs", Image: image})
+		plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "sqs", Image: image})
 		must(t, err)
 		var lines []string
 		ctx, cancel := context.WithTimeout(servers.WithProgress(t.Context(), func(line string) { lines = append(lines, line) }), patience)
@@ -167,14 +168,14 @@ func TestDockerFromADevContainer(t *testing.T) {
 	// RabbitMQ's image is only there for its C library.
 	output, err := exec.Command("docker", "run", "--rm", "--hostname", "workstation",
 		"--volume", socket+":/var/run/docker.sock", "--volume", self+":/test:ro", "--env", inside+"=1", "--env", "ONCECHECK_TEST_IMAGE_SQS",
-		"--entrypoint", "/test", serverstest.Image(t, "rabbitmq"), "-test.v", "-test.run", "^"+t.Name()+"$").CombinedOutput()
+		"--entrypoint", "/test", servicestest.Image(t, "rabbitmq"), "-test.v", "-test.run", "^"+t.Name()+"$").CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Errorf("%v\n%s", err, output)
 	}
 }
 
 func TestDockerStartCancelled(t *testing.T) {
-	plan, err := servers.Choose(t.Context(), dockerSpec(t, "rabbitmq"))
+	plan, err := catalog.Choose(t.Context(), dockerSpec(t, "rabbitmq"))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -194,12 +195,12 @@ func TestDockerStartCancelled(t *testing.T) {
 func TestDockerRemovesWhatOnlyDeadRunsLeft(t *testing.T) {
 	spec := dockerSpec(t, "sqs")
 	pid, kill := startHarness(t, spec, t.TempDir())
-	serverstest.Start(t, spec)
+	servicestest.Start(t, spec)
 	if len(containersOf(t, pid)) != 1 {
 		t.Fatal("the container of a living run is gone")
 	}
 	kill()
-	serverstest.Start(t, spec)
+	servicestest.Start(t, spec)
 	// Another package's test may have begun the removal first.
 	eventually(t, "the dead run's container is gone", func() bool { return len(containersOf(t, pid)) == 0 })
 	if len(containersOf(t, os.Getpid())) != 2 {
@@ -208,11 +209,11 @@ func TestDockerRemovesWhatOnlyDeadRunsLeft(t *testing.T) {
 }
 
 func TestDockerIsSurveyed(t *testing.T) {
-	serverstest.Image(t, "sqs")
-	for _, found := range servers.Survey(t.Context()) {
+	servicestest.Image(t, "sqs")
+	for _, found := range catalog.Survey(t.Context()) {
 		if found.Name == "localstack" && found.Present && strings.HasPrefix(found.Detail, "engine at ") {
 			return
 		}
 	}
-	t.Errorf("no engine in %v", servers.Survey(t.Context()))
+	t.Errorf("no engine in %v", catalog.Survey(t.Context()))
 }

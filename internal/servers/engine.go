@@ -124,8 +124,8 @@ func findEngine(ctx context.Context) (string, error) {
 	return findEngineThat(ctx, func(engine) error { return nil })
 }
 
-// findHostEngine is [findEngine] for containers that share our loopback.
-func findHostEngine(ctx context.Context) (string, error) {
+// FindHostEngine is [findEngine] for containers that share our loopback.
+func FindHostEngine(ctx context.Context) (string, error) {
 	return findEngineThat(ctx, func(e engine) error {
 		if e.place.container == "" && !e.place.onHostNetwork {
 			return errors.New("a cluster's containers need this machine's own network, which only an engine that runs directly on Linux, and not rootless, can give them")

@@ -131,3 +131,26 @@ func TestAPullShowsItsProgressAndExplainsItsFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyLocalEnginesCount(t *testing.T) {
+	for host, want := range map[string]bool{
+		"unix:///run/engine.sock": true, "npipe:////./pipe/engine": true, "tcp://127.0.0.1:2375": true,
+		"tcp://localhost:2375": true, "tcp://docker:2375": false, "ssh://me@192.0.2.1": false,
+	} {
+		if onThisMachine(host) != want {
+			t.Errorf("onThisMachine(%q) = %t", host, !want)
+		}
+	}
+}
+
+func TestOnlyAnEngineOnOurOwnNetworkRunsClusters(t *testing.T) {
+	plain := system.Info{OperatingSystem: "Debian GNU/Linux 12", SecurityOptions: []string{"name=seccomp,profile=default"}}
+	if !sharesLoopback("linux", plain) {
+		t.Error("a plain engine on Linux is refused")
+	}
+	if sharesLoopback("darwin", plain) ||
+		sharesLoopback("linux", system.Info{OperatingSystem: "Docker Desktop"}) ||
+		sharesLoopback("linux", system.Info{SecurityOptions: []string{"name=rootless"}}) {
+		t.Error("an engine with a network of its own is taken")
+	}
+}

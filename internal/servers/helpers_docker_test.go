@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/oncecheck/oncecheck/adapters/sqs"
+
 	"github.com/moby/moby/client"
 
 	"github.com/oncecheck/oncecheck/internal/process"
@@ -17,22 +19,22 @@ import (
 
 // startWithHelper starts the SQS stand-in twice over: as a helper and as a node.
 // The node answers only if port is the one that it listens on.
-func startWithHelper(t *testing.T, helper containerSpec, port int) (Server, error) {
+func startWithHelper(t *testing.T, helper Container, port int) (Server, error) {
 	image := os.Getenv("ONCECHECK_TEST_IMAGE_SQS")
 	if image == "" {
 		t.Fatal("run this test under scripts/with-docker.sh")
 	}
-	helper.image = image
-	o := inDocker("pair", image, func(ctx context.Context, l *launch, image string) (identity, error) {
-		addrs, err := l.reservePorts(1)
+	helper.Image = image
+	o := InDocker("pair", image, func(ctx context.Context, l *Launch, image string) (Identity, error) {
+		addrs, err := l.ReservePorts(1)
 		if err != nil {
-			return identity{}, err
+			return Identity{}, err
 		}
-		return identity{}, l.startContainers(ctx, helper, containerSpec{
-			name: firstNode, image: image, ports: map[int]netip.AddrPort{port: addrs[0]}, endpoint: localEndpoint("http", addrs[0]),
+		return Identity{}, l.StartContainers(ctx, helper, Container{
+			Name: FirstNode, Image: image, Ports: map[int]netip.AddrPort{port: addrs[0]}, Endpoint: LocalEndpoint("http", addrs[0]),
 		})
 	})
-	return Plan{Runtime: Docker, Name: o.name, broker: sqsBroker(), offer: o}.Start(t.Context(), t.TempDir())
+	return Plan{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
 }
 
 func TestDockerHelperPublishesNothingAndGoesWithItsNetwork(t *testing.T) {
@@ -44,7 +46,7 @@ func TestDockerHelperPublishesNothingAndGoesWithItsNetwork(t *testing.T) {
 		return strings.TrimSpace(string(output))
 	}
 	name := "helper-" + randomName()
-	server, err := startWithHelper(t, containerSpec{name: name}, 4566)
+	server, err := startWithHelper(t, Container{Name: name}, 4566)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +64,7 @@ func TestDockerHelperPublishesNothingAndGoesWithItsNetwork(t *testing.T) {
 }
 
 func TestDockerHelperThatDiesFailsTheStart(t *testing.T) {
-	_, err := startWithHelper(t, containerSpec{name: "database", env: map[string]string{"LOCALSTACK_AUTH_TOKEN": "refused"}}, 1)
+	_, err := startWithHelper(t, Container{Name: "database", Env: map[string]string{"LOCALSTACK_AUTH_TOKEN": "refused"}}, 1)
 	if err == nil || !strings.Contains(err.Error(), "database ended: exit status 55") {
 		t.Errorf("got %v", err)
 	}
@@ -94,12 +96,12 @@ func PublishedPorts(t *testing.T) (ports []uint16) {
 // ExpectSharedLoopback starts the SQS stand-in as a cluster's node is started. It
 // listens on every interface, so this is only for a test inside a container.
 func ExpectSharedLoopback(t *testing.T) {
-	o := inDocker("shared", os.Getenv("ONCECHECK_TEST_IMAGE_SQS"), func(ctx context.Context, l *launch, image string) (identity, error) {
-		return identity{}, l.startContainers(ctx, containerSpec{
-			name: firstNode, image: image, hostNetwork: true, endpoint: localEndpoint("http", netip.AddrPortFrom(loopback, 4566)),
+	o := InDocker("shared", os.Getenv("ONCECHECK_TEST_IMAGE_SQS"), func(ctx context.Context, l *Launch, image string) (Identity, error) {
+		return Identity{}, l.StartContainers(ctx, Container{
+			Name: FirstNode, Image: image, HostNetwork: true, Endpoint: LocalEndpoint("http", netip.AddrPortFrom(Loopback, 4566)),
 		})
 	})
-	server, err := Plan{Runtime: Docker, Name: o.name, broker: sqsBroker(), offer: o}.Start(t.Context(), t.TempDir())
+	server, err := Plan{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
 	if err == nil {
 		err = server.Stop()
 	}

@@ -23,25 +23,25 @@ func (p Plan) Start(ctx context.Context, logDir string) (Server, error) {
 	if err := os.MkdirAll(logDir, 0o755); err != nil {
 		return nil, fmt.Errorf("make the folder for server logs: %w", err)
 	}
-	if p.spec.Nodes > 1 && p.Route == nil {
+	if p.Spec.Nodes > 1 && p.Route == nil {
 		return nil, errors.New("a cluster needs a route between its nodes")
 	}
 	process.RemoveAbandonedFolders()
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	l := &launch{spec: p.spec, adapter: p.broker.adapter, name: p.Name, logDir: logDir, route: p.Route, abort: abort}
+	l := &Launch{Spec: p.Spec, Probe: p.kind.Probe, name: p.Name, logDir: logDir, Route: p.Route, abort: abort}
 	id, err := p.offer.start(ctx, l)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start %s (%s): %w", p.Name, p.Runtime, err), l.cleanUp())
+		return nil, errors.Join(fmt.Errorf("start %s (%s): %w", p.Name, p.Runtime, err), l.CleanUp())
 	}
 	s := &server{
-		info:  history.Server{Name: id.name, Version: id.version, Runtime: string(p.Runtime)},
+		info:  history.Server{Name: id.Name, Version: id.Version, Runtime: string(p.Runtime)},
 		nodes: l.nodes,
-		stop:  sync.OnceValue(l.cleanUp),
+		stop:  sync.OnceValue(l.CleanUp),
 	}
-	if l.cluster != nil {
-		return clustered{s, l.cluster}, nil
+	if l.Cluster != nil {
+		return clustered{s, l.Cluster}, nil
 	}
 	return s, nil
 }
@@ -61,26 +61,28 @@ func (s *server) Info() history.Server { return s.info }
 func (s *server) Nodes() []Node        { return slices.Clone(s.nodes) }
 func (s *server) Stop() error          { return s.stop() }
 
-// launch collects the parts of a server while it starts.
-type launch struct {
-	spec    Spec
-	adapter adapters.Adapter
-	name    string
-	logDir  string
-	route   func(from, to, upstream string) (string, error)
+// Launch collects the parts of a server while it starts.
+type Launch struct {
+	Spec Spec
+	// Probe is that of the server's [Kind].
+	Probe  func(context.Context, adapters.Endpoint) error
+	name   string
+	logDir string
+	Route  func(from, to, upstream string) (string, error)
 	// abort ends the start-up with a reason.
 	abort context.CancelCauseFunc
 
 	nodes []Node
-	// cluster is set for a server of several nodes.
-	cluster  Cluster
+	// Cluster is set for a server of several nodes.
+	Cluster  Cluster
 	cleanups []func() error
 }
 
-// onStop adds a step to the clean-up, which runs the steps last to first.
-func (l *launch) onStop(step func() error) { l.cleanups = append(l.cleanups, step) }
+// OnStop adds a step to the clean-up, which runs the steps last to first.
+func (l *Launch) OnStop(step func() error) { l.cleanups = append(l.cleanups, step) }
 
-func (l *launch) cleanUp() error {
+// CleanUp undoes all that the launch has done.
+func (l *Launch) CleanUp() error {
 	var errs []error
 	for _, step := range slices.Backward(l.cleanups) {
 		errs = append(errs, step())
@@ -89,40 +91,40 @@ func (l *launch) cleanUp() error {
 }
 
 // dataDir makes a private folder that lasts until the server stops.
-func (l *launch) dataDir() (string, error) {
+func (l *Launch) dataDir() (string, error) {
 	dir, err := process.NewFolder()
 	if err != nil {
 		return "", fmt.Errorf("make the server's data folder: %w", err)
 	}
-	l.onStop(func() error { return os.RemoveAll(dir) })
+	l.OnStop(func() error { return os.RemoveAll(dir) })
 	return dir, nil
 }
 
 // openLog opens the log for one part of the server, until the server stops.
-func (l *launch) openLog(part string) (*os.File, error) {
+func (l *Launch) openLog(part string) (*os.File, error) {
 	log, err := os.OpenFile(filepath.Join(l.logDir, l.name+"-"+part+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	l.onStop(log.Close)
+	l.OnStop(log.Close)
 	return log, nil
 }
 
-// member is what a runtime knows of one node.
-type member struct {
-	name     string
-	endpoint adapters.Endpoint
-	machine  machine
-	// answers, if set, takes the place of the probe, for a node that cannot take
+// Member is what a runtime knows of one node.
+type Member struct {
+	Name     string
+	Endpoint adapters.Endpoint
+	Machine  machine
+	// Answers, if set, takes the place of the probe, for a node that cannot take
 	// a message without the help of others.
-	answers func(context.Context) error
+	Answers func(context.Context) error
 }
 
-// firstNode is the name of a server's first node.
-const firstNode = "n1"
+// FirstNode is the name of a server's first node.
+const FirstNode = "n1"
 
-// startNodes starts the members side by side, and returns once all answer.
-func (l *launch) startNodes(ctx context.Context, members ...member) error {
+// StartNodes starts the members side by side, and returns once all answer.
+func (l *Launch) StartNodes(ctx context.Context, members ...Member) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range members {
 		n := l.manage(m)
@@ -134,8 +136,8 @@ func (l *launch) startNodes(ctx context.Context, members ...member) error {
 
 // startHelper starts a part that the nodes depend on and clients never see.
 // If it ends during the start-up, the start-up fails.
-func (l *launch) startHelper(ctx context.Context, name string, m machine) error {
-	life, err := l.manage(member{name: name, machine: m}).boot(ctx)
+func (l *Launch) startHelper(ctx context.Context, name string, m machine) error {
+	life, err := l.manage(Member{Name: name, Machine: m}).boot(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,8 +145,11 @@ func (l *launch) startHelper(ctx context.Context, name string, m machine) error 
 	return nil
 }
 
-func (l *launch) manage(m member) *node {
-	n := &node{member: m, adapter: l.adapter}
-	l.onStop(n.retire)
+func (l *Launch) manage(m Member) *node {
+	if m.Answers == nil {
+		m.Answers = func(ctx context.Context) error { return l.Probe(ctx, m.Endpoint) }
+	}
+	n := &node{member: m}
+	l.OnStop(n.retire)
 	return n
 }

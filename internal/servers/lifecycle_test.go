@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 )
 
 // patience bounds what should happen soon, on a machine that may be very busy.
@@ -47,8 +48,8 @@ type testQueue struct {
 
 func newQueue(t *testing.T, broker string, at adapters.Endpoint) testQueue {
 	t.Helper()
-	adapter, _ := servers.AdapterFor(broker)
-	queue, _, err := adapter.Resolve(adapters.Queue{Name: "lifecycle"})
+	adapter := catalog.Named(broker).Broker
+	queue, err := adapter.Resolve("lifecycle", nil)
 	must(t, err)
 	q := testQueue{adapter, at, queue}
 	must(t, q.create(t.Context()))
@@ -56,7 +57,7 @@ func newQueue(t *testing.T, broker string, at adapters.Endpoint) testQueue {
 }
 
 func (q testQueue) create(ctx context.Context) error {
-	admin, err := q.adapter.Admin(ctx, q.at, q.queue)
+	admin, err := q.queue.Admin(ctx, q.at)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (q testQueue) create(ctx context.Context) error {
 }
 
 func (q testQueue) send(ctx context.Context, body string) error {
-	producer, err := q.adapter.Producer(ctx, q.at, q.queue)
+	producer, err := q.queue.Producer(ctx, q.at)
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (q testQueue) expect(t *testing.T, body string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	consumer, err := q.adapter.Consumer(ctx, q.at, q.queue, adapters.MainQueue)
+	consumer, err := q.queue.Consumer(ctx, q.at, adapters.MainQueue)
 	must(t, err)
 	defer consumer.Close()
 	for {
@@ -98,7 +99,7 @@ func (q testQueue) expect(t *testing.T, body string) {
 // startPlan starts a server by way of its plan, which the tests hold it to.
 func startPlan(t *testing.T, spec servers.Spec, logDir string) (servers.Plan, servers.Server) {
 	t.Helper()
-	plan, err := servers.Choose(t.Context(), spec)
+	plan, err := catalog.Choose(t.Context(), spec)
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel() // The server must outlive the context of its start.

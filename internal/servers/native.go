@@ -10,30 +10,30 @@ import (
 	"github.com/oncecheck/oncecheck/internal/process"
 )
 
-// installed offers a server that runs as a child process. locate finds it, or
+// Installed offers a server that runs as a child process. locate finds it, or
 // says how to get it, and start is given what locate found.
-func installed(name string, locate func(context.Context) (string, error), start func(ctx context.Context, l *launch, path string) (identity, error)) offer {
-	return offer{
-		runtime: Native,
-		name:    name,
-		find: func(ctx context.Context) (string, error) {
+func Installed(name string, locate func(context.Context) (string, error), start func(ctx context.Context, l *Launch, path string) (Identity, error)) Offer {
+	return Offer{
+		Runtime: Native,
+		Name:    name,
+		Find: func(ctx context.Context) (string, error) {
 			if process.ErrUnsupported != nil {
 				return "", fmt.Errorf("the native runtime %w; use another runtime, or WSL", process.ErrUnsupported)
 			}
 			return locate(ctx)
 		},
-		start: func(ctx context.Context, l *launch) (identity, error) {
+		start: func(ctx context.Context, l *Launch) (Identity, error) {
 			path, err := locate(ctx)
 			if err != nil {
-				return identity{}, err
+				return Identity{}, err
 			}
 			return start(ctx, l, path)
 		},
 	}
 }
 
-// onPath returns the file that a program on PATH leads to, past any links.
-func onPath(program, howToGet string) (string, error) {
+// OnPath returns the file that a program on PATH leads to, past any links.
+func OnPath(program, howToGet string) (string, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return "", fmt.Errorf("%s is not on PATH; %s", program, howToGet)
@@ -41,36 +41,36 @@ func onPath(program, howToGet string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// child is the machine of a native server.
-type child struct {
-	argv []string
-	env  []string
-	dir  string
-	log  *os.File
-	// group is the latest life.
-	group *process.Group
+// Child is the machine of a native server.
+type Child struct {
+	Argv []string
+	Env  []string
+	Dir  string
+	Log  *os.File
+	// Group is the latest life.
+	Group *process.Group
 }
 
-func (c *child) boot(context.Context) (*life, error) {
-	group, err := process.Start(process.Command{Argv: c.argv, Env: c.env, Dir: c.dir, Output: c.log})
+func (c *Child) Boot(context.Context) (*Life, error) {
+	group, err := process.Start(process.Command{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Output: c.Log})
 	if err != nil {
 		return nil, err
 	}
-	c.group = group
-	life := newLife(c.log.Name())
-	go func() { life.end(group.Wait().String()) }()
+	c.Group = group
+	life := NewLife(c.Log.Name())
+	go func() { life.End(group.Wait().String()) }()
 	return life, nil
 }
 
-var processSignals = map[signal]process.Signal{
-	kill: process.Kill, terminate: process.Terminate, freeze: process.Freeze, thaw: process.Thaw,
+var processSignals = map[Signal]process.Signal{
+	Kill: process.Kill, Terminate: process.Terminate, Freeze: process.Freeze, Thaw: process.Thaw,
 }
 
-func (c *child) signal(_ context.Context, s signal) error { return c.group.Signal(processSignals[s]) }
+func (c *Child) Signal(_ context.Context, s Signal) error { return c.Group.Signal(processSignals[s]) }
 
-// newChild prepares a node's command, with a private folder as its home. Of
+// NewChild prepares a node's command, with a private folder as its home. Of
 // our own environment it gets PATH alone, so that no credentials reach it.
-func (l *launch) newChild(node string, argv ...string) (*child, error) {
+func (l *Launch) NewChild(node string, argv ...string) (*Child, error) {
 	dir, err := l.dataDir()
 	if err != nil {
 		return nil, err
@@ -80,5 +80,5 @@ func (l *launch) newChild(node string, argv ...string) (*child, error) {
 		return nil, err
 	}
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}
-	return &child{argv: argv, env: env, dir: dir, log: log}, nil
+	return &Child{Argv: argv, Env: env, Dir: dir, Log: log}, nil
 }

@@ -20,7 +20,8 @@ import (
 
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 // privateTemp gives the test a temporary folder of its own. Every process that
@@ -111,7 +112,7 @@ func withNative(t *testing.T, broker, title, version string, use func(servers.Pl
 	const secret = "a-cloud-credential"
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
 	logs, dir := t.TempDir(), privateTemp(t)
-	plan, server := startPlan(t, servers.Spec{Broker: broker, Runtime: servers.Native, Name: strings.ToLower(title)}, logs)
+	plan, server := startPlan(t, servers.Spec{Service: broker, Runtime: servers.Native, Name: strings.ToLower(title)}, logs)
 	if got, want := server.Info(), (history.Server{Name: title, Version: version, Runtime: "native"}); got != want {
 		t.Errorf("Info() = %v, want %v", got, want)
 	}
@@ -144,7 +145,7 @@ func expectCleanLog(t *testing.T, path string, server servers.Server) {
 }
 
 func TestNightlyNativeServersStartSideBySide(t *testing.T) {
-	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
+	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	started, errs := make([]servers.Server, 2), make([]error, 2)
 	var group sync.WaitGroup
@@ -164,13 +165,13 @@ func TestNightlyNativeServersStartSideBySide(t *testing.T) {
 
 func expectUsableAsExternal(t *testing.T, rabbit servers.Server) {
 	at := rabbit.Nodes()[0].Endpoint()
-	server := serverstest.Start(t, servers.Spec{Broker: "rabbitmq", Endpoint: at.URL.String()})
+	server := servicestest.Start(t, servers.Spec{Service: "rabbitmq", Endpoint: at.URL.String()})
 	if got, want := server.Info(), (history.Server{Name: "RabbitMQ", Version: "4.2.5", Runtime: "external"}); got != want {
 		t.Errorf("Info() = %v, want %v", got, want)
 	}
 	must(t, server.Stop())
 
-	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Endpoint: "amqp://oncecheck:hunter2@" + at.Dial})
+	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Endpoint: "amqp://oncecheck:hunter2@" + at.Dial})
 	must(t, err)
 	if _, err = plan.Start(t.Context(), t.TempDir()); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("with a wrong password: %v", err)
@@ -179,7 +180,7 @@ func expectUsableAsExternal(t *testing.T, rabbit servers.Server) {
 
 func TestIntegrationNativeStartCancelled(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
-	plan, err := servers.Choose(t.Context(), servers.Spec{Broker: "rabbitmq", Runtime: servers.Native})
+	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -206,7 +207,7 @@ func init() {
 		return
 	}
 	ctx := context.Background()
-	plan, err := servers.Choose(ctx, servers.Spec{Broker: broker, Runtime: servers.Runtime(runtime), Image: os.Args[2]})
+	plan, err := catalog.Choose(ctx, servers.Spec{Service: broker, Runtime: servers.Runtime(runtime), Image: os.Args[2]})
 	var server servers.Server
 	if err == nil {
 		server, err = plan.Start(ctx, os.Args[1])
@@ -223,7 +224,7 @@ func init() {
 // kills that process with its whole group.
 func startHarness(t *testing.T, spec servers.Spec, logs string) (pid int, kill func()) {
 	cmd := exec.Command(os.Args[0], logs, spec.Image)
-	cmd.Env = append(os.Environ(), fmt.Sprint(harnessVariable, "=", spec.Runtime, " ", spec.Broker))
+	cmd.Env = append(os.Environ(), fmt.Sprint(harnessVariable, "=", spec.Runtime, " ", spec.Service))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err := cmd.StdinPipe()
 	must(t, err)
@@ -243,8 +244,8 @@ func startHarness(t *testing.T, spec servers.Spec, logs string) (pid int, kill f
 
 func TestIntegrationNativeServerDiesWithTheHarness(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
-	_, kill := startHarness(t, servers.Spec{Broker: "rabbitmq", Runtime: servers.Native}, logs)
-	nextRun := func() { startPlan(t, servers.Spec{Broker: "sqs", Runtime: servers.Builtin}, logs) }
+	_, kill := startHarness(t, servers.Spec{Service: "rabbitmq", Runtime: servers.Native}, logs)
+	nextRun := func() { startPlan(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}, logs) }
 
 	nextRun()
 	if data, _ := os.ReadDir(dir); len(data) != 1 || len(processesIn(dir)) == 0 {

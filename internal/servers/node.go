@@ -19,38 +19,41 @@ const cleanupTimeout = 30 * time.Second
 // machine runs one node, any number of times over: it is a child process, a
 // container or the simulator. Its methods are never called concurrently.
 type machine interface {
-	// boot begins a new life, which ctx does not bound.
-	boot(ctx context.Context) (*life, error)
-	// signal acts on the latest life, and need not wait for it to end.
-	signal(ctx context.Context, s signal) error
+	// Boot begins a new life, which ctx does not bound.
+	Boot(ctx context.Context) (*Life, error)
+	// Signal acts on the latest life, and need not wait for it to end.
+	Signal(ctx context.Context, s Signal) error
 }
 
-type signal int
+// Signal is something done to a [Machine].
+type Signal int
 
+// Signals.
 const (
-	kill signal = iota
-	terminate
-	freeze
-	thaw
+	Kill Signal = iota
+	Terminate
+	Freeze
+	Thaw
 )
 
-// life is the time from one boot of a machine to its end.
-type life struct {
+// Life is the time from one boot of a machine to its end.
+type Life struct {
 	// log is the file that holds its output, if there is one.
 	log   string
 	ended chan struct{}
 	how   string
 }
 
-func newLife(log string) *life { return &life{log: log, ended: make(chan struct{})} }
+// NewLife begins a life whose output goes to the named file.
+func NewLife(log string) *Life { return &Life{log: log, ended: make(chan struct{})} }
 
-// end records how it ended, once it is gone and its log is complete.
-func (l *life) end(how string) {
+// End records how it ended, once it is gone and its log is complete.
+func (l *Life) End(how string) {
 	l.how = how
 	close(l.ended)
 }
 
-func (l *life) over() bool {
+func (l *Life) over() bool {
 	select {
 	case <-l.ended:
 		return true
@@ -60,13 +63,13 @@ func (l *life) over() bool {
 }
 
 // death waits for the end, and returns it as an error.
-func (l *life) death(name string) error {
+func (l *Life) death(name string) error {
 	<-l.ended
-	return fmt.Errorf("%s ended: %s%s", name, l.how, l.logTail())
+	return fmt.Errorf("%s ended: %s%s", name, l.how, l.LogTail())
 }
 
-// logTail returns the last lines of the log, to go at the end of an error.
-func (l *life) logTail() string {
+// LogTail returns the last lines of the log, to go at the end of an error.
+func (l *Life) LogTail() string {
 	const maxBytes, maxLines = 4096, 20
 	file, err := os.Open(l.log)
 	if err != nil {
@@ -85,20 +88,19 @@ func (l *life) logTail() string {
 // node is the [Process] of every runtime. Each method may be called in any
 // state and at any time, so that healing need not know which faults took effect.
 type node struct {
-	member
-	adapter adapters.Adapter
+	member Member
 
 	mu      sync.Mutex
-	life    *life
+	life    *Life
 	paused  bool
 	retired bool
 }
 
-func (n *node) Name() string                { return n.name }
-func (n *node) Endpoint() adapters.Endpoint { return n.endpoint }
+func (n *node) Name() string                { return n.member.Name }
+func (n *node) Endpoint() adapters.Endpoint { return n.member.Endpoint }
 
-func (n *node) Kill(ctx context.Context) error     { return n.end(ctx, kill) }
-func (n *node) Shutdown(ctx context.Context) error { return n.end(ctx, terminate) }
+func (n *node) Kill(ctx context.Context) error     { return n.end(ctx, Kill) }
+func (n *node) Shutdown(ctx context.Context) error { return n.end(ctx, Terminate) }
 
 func (n *node) Start(ctx context.Context) error {
 	life, err := n.boot(ctx)
@@ -112,15 +114,15 @@ func (n *node) Pause(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !n.running() {
-		return fmt.Errorf("pause %s: it is not running", n.name)
+		return fmt.Errorf("pause %s: it is not running", n.member.Name)
 	}
 	if n.paused {
 		return nil
 	}
 	// Set first: a freeze that reports an error may have taken effect.
 	n.paused = true
-	if err := n.machine.signal(ctx, freeze); err != nil {
-		return fmt.Errorf("pause %s: %w", n.name, err)
+	if err := n.member.Machine.Signal(ctx, Freeze); err != nil {
+		return fmt.Errorf("pause %s: %w", n.member.Name, err)
 	}
 	return nil
 }
@@ -135,8 +137,8 @@ func (n *node) running() bool { return n.life != nil && !n.life.over() }
 
 func (n *node) resume(ctx context.Context) error {
 	if n.paused && n.running() {
-		if err := n.machine.signal(ctx, thaw); err != nil {
-			return fmt.Errorf("resume %s: %w", n.name, err)
+		if err := n.member.Machine.Signal(ctx, Thaw); err != nil {
+			return fmt.Errorf("resume %s: %w", n.member.Name, err)
 		}
 	}
 	n.paused = false
@@ -144,7 +146,7 @@ func (n *node) resume(ctx context.Context) error {
 }
 
 // boot sees to it that the machine is running, and returns its life.
-func (n *node) boot(ctx context.Context) (*life, error) {
+func (n *node) boot(ctx context.Context) (*Life, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.retired {
@@ -153,15 +155,15 @@ func (n *node) boot(ctx context.Context) (*life, error) {
 	if n.running() {
 		return n.life, n.resume(ctx)
 	}
-	life, err := n.machine.boot(ctx)
+	life, err := n.member.Machine.Boot(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("start %s: %w", n.name, err)
+		return nil, fmt.Errorf("start %s: %w", n.member.Name, err)
 	}
 	n.life, n.paused = life, false
 	return life, nil
 }
 
-func (n *node) end(ctx context.Context, s signal) error {
+func (n *node) end(ctx context.Context, s Signal) error {
 	life, err := n.send(ctx, s)
 	if life == nil || err != nil {
 		return err
@@ -170,24 +172,24 @@ func (n *node) end(ctx context.Context, s signal) error {
 	case <-life.ended:
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("wait for %s to end: %w", n.name, context.Cause(ctx))
+		return fmt.Errorf("wait for %s to end: %w", n.member.Name, context.Cause(ctx))
 	}
 }
 
 // send signals the running life, if there is one, and returns it.
-func (n *node) send(ctx context.Context, s signal) (*life, error) {
+func (n *node) send(ctx context.Context, s Signal) (*Life, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !n.running() {
 		return nil, nil
 	}
-	if s == terminate {
+	if s == Terminate {
 		if err := n.resume(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := n.machine.signal(ctx, s); err != nil {
-		return nil, fmt.Errorf("end %s: %w", n.name, err)
+	if err := n.member.Machine.Signal(ctx, s); err != nil {
+		return nil, fmt.Errorf("end %s: %w", n.member.Name, err)
 	}
 	return n.life, nil
 }

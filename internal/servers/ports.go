@@ -15,21 +15,22 @@ import (
 // server's port while it is down.
 const firstPort, portCount = 20000, 10000
 
-var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+// Loopback is the one address that servers listen on.
+var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-// reservePorts returns n free loopback addresses, which no other run will pick
+// ReservePorts returns n free loopback addresses, which no other run will pick
 // until the server stops.
-func (l *launch) reservePorts(n int) ([]netip.AddrPort, error) {
+func (l *Launch) ReservePorts(n int) ([]netip.AddrPort, error) {
 	const attempts = 200
 	var addrs []netip.AddrPort
 	var err error
 	for range attempts {
-		addr := netip.AddrPortFrom(loopback, uint16(firstPort+rand.IntN(portCount)))
+		addr := netip.AddrPortFrom(Loopback, uint16(firstPort+rand.IntN(portCount)))
 		var claim net.PacketConn
 		if claim, err = claimPort(addr); err != nil {
 			continue
 		}
-		l.onStop(claim.Close)
+		l.OnStop(claim.Close)
 		if addrs = append(addrs, addr); len(addrs) == n {
 			return addrs, nil
 		}
@@ -56,7 +57,7 @@ func claimPort(addr netip.AddrPort) (net.PacketConn, error) {
 	return claim, nil
 }
 
-// localEndpoint is the endpoint of a server that listens on addr.
-func localEndpoint(scheme string, addr netip.AddrPort) adapters.Endpoint {
+// LocalEndpoint is the endpoint of a server that listens on addr.
+func LocalEndpoint(scheme string, addr netip.AddrPort) adapters.Endpoint {
 	return adapters.Endpoint{URL: &url.URL{Scheme: scheme, Host: addr.String()}, Dial: addr.String()}
 }

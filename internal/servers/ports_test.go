@@ -6,8 +6,8 @@ import (
 )
 
 func TestAPortInUseOrReservedCannotBeClaimed(t *testing.T) {
-	l := new(launch)
-	addrs, err := l.reservePorts(1)
+	l := new(Launch)
+	addrs, err := l.ReservePorts(1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -19,7 +19,7 @@ func TestAPortInUseOrReservedCannotBeClaimed(t *testing.T) {
 		t.Fatalf("the server cannot use its reserved port: %v", err)
 	}
 	defer listener.Close()
-	if err := l.cleanUp(); err != nil {
+	if err := l.CleanUp(); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := claimPort(addrs[0]); err == nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/internal/postgres"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func TestPostgres(t *testing.T)         { keepsWhatWasCommittedOrPrepared(t, servers.Native) }
@@ -18,7 +18,7 @@ func TestPostgresInDocker(t *testing.T) { keepsWhatWasCommittedOrPrepared(t, ser
 
 func keepsWhatWasCommittedOrPrepared(t *testing.T, runtime servers.Runtime) {
 	t.Parallel()
-	node := serverstest.Start(t, servers.Spec{Broker: servers.Postgres, Runtime: runtime}).Nodes()[0]
+	node := servicestest.Start(t, servers.Spec{Service: "postgres", Runtime: runtime}).Nodes()[0]
 	life := node.(servers.Process)
 	must := func(err error) {
 		t.Helper()

@@ -15,16 +15,16 @@ import (
 const (
 	// startTimeout is generous, since a server that dies is noticed at once.
 	startTimeout  = 3 * time.Minute
-	probeTimeout  = 20 * time.Second
+	ProbeTimeout  = 20 * time.Second
 	probeInterval = 100 * time.Millisecond
 
-	// probeQueueName is the queue, with the adapter's default settings, that a
+	// ProbeQueueName is the queue, with the adapter's default settings, that a
 	// [adapters.Endpoint.Provisioned] server must hold beside the run's own.
-	probeQueueName = "oncecheck-probe"
+	ProbeQueueName = "oncecheck-probe"
 )
 
 // awaitAnswer returns once the node has passed a probe.
-func (n *node) awaitAnswer(parent context.Context, life *life) error {
+func (n *node) awaitAnswer(parent context.Context, life *Life) error {
 	ctx, cancel := context.WithTimeout(parent, startTimeout)
 	defer cancel()
 	go func() {
@@ -35,26 +35,22 @@ func (n *node) awaitAnswer(parent context.Context, life *life) error {
 		}
 	}()
 
-	answers := n.answers
-	if answers == nil {
-		answers = func(ctx context.Context) error { return probe(ctx, n.adapter, n.endpoint) }
-	}
-	last := retry(ctx, answers)
+	last := Retry(ctx, n.member.Answers)
 	switch {
 	case last == nil:
 		return nil
 	case life.over():
-		return life.death(n.name)
+		return life.death(n.member.Name)
 	case parent.Err() != nil:
-		return fmt.Errorf("wait for %s to answer: %w", n.name, context.Cause(parent))
+		return fmt.Errorf("wait for %s to answer: %w", n.member.Name, context.Cause(parent))
 	default:
-		return fmt.Errorf("%s did not answer within %v: %w%s", n.name, startTimeout, last, life.logTail())
+		return fmt.Errorf("%s did not answer within %v: %w%s", n.member.Name, startTimeout, last, life.LogTail())
 	}
 }
 
-// retry calls try until it succeeds or ctx ends. It then returns the last
+// Retry calls try until it succeeds or ctx ends. It then returns the last
 // failure that the end of ctx did not cause, if there is one.
-func retry(ctx context.Context, try func(context.Context) error) error {
+func Retry(ctx context.Context, try func(context.Context) error) error {
 	var last error
 	for {
 		err := try(ctx)
@@ -72,22 +68,26 @@ func retry(ctx context.Context, try func(context.Context) error) error {
 	}
 }
 
-// probe sends one message to a queue of its own. An open port or a health page
+// ProbeQueue returns a probe that sends one message to a queue of its own. An open port or a health page
 // proves too little: a container's port accepts before its server listens, and
 // a healthy server has been seen to hang on every send.
-func probe(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+func ProbeQueue(adapter adapters.Adapter) func(context.Context, adapters.Endpoint) error {
+	return func(ctx context.Context, at adapters.Endpoint) error { return probeQueue(ctx, adapter, at) }
+}
+
+func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
 
-	name := probeQueueName
+	name := ProbeQueueName
 	if !at.Provisioned {
 		name += "-" + randomName()
 	}
-	queue, _, err := adapter.Resolve(adapters.Queue{Name: name})
+	queue, err := adapter.Resolve(name, nil)
 	if err != nil {
 		return err
 	}
-	admin, err := adapter.Admin(ctx, at, queue)
+	admin, err := queue.Admin(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func probe(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) 
 		ctx := ctx
 		if at.External { // It outlives the run, so it is tidied even after Ctrl-C.
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), ProbeTimeout)
 			defer cancel()
 		}
 		err = cmp.Or(err, admin.Delete(ctx))
@@ -110,7 +110,7 @@ func probe(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) 
 		return created
 	}
 
-	producer, err := adapter.Producer(ctx, at, queue)
+	producer, err := queue.Producer(ctx, at)
 	if err != nil {
 		return err
 	}

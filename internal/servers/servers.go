@@ -28,7 +28,8 @@ func Runtimes() []Runtime { return []Runtime{Docker, Native, Builtin, External} 
 
 // Spec says what server a run needs. The comments give keys in a scenario.
 type Spec struct {
-	Broker string
+	// Service is the name of a broker or a store.
+	Service string
 	// Runtime is the one that the user asked for, and Allowed holds those that
 	// the scenario can use; none means all.
 	Runtime Runtime

@@ -13,11 +13,11 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/adapters/servicebus"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func TestDockerServiceBusEmulatorWiring(t *testing.T) {
-	standIn := serverstest.Image(t, "servicebus")
+	standIn := servicestest.Image(t, "servicebus")
 	if !strings.HasPrefix(standIn, "oncecheck-test/") {
 		t.Fatalf("%s is not the stand-in, and a test must accept no licence for another image", standIn)
 	}
@@ -26,14 +26,14 @@ func TestDockerServiceBusEmulatorWiring(t *testing.T) {
 	t.Setenv("ONCECHECK_ACCEPT_SQL_SERVER_EULA", "Y")
 
 	ctx, adapter, logs := t.Context(), servicebus.Adapter{}, t.TempDir()
-	q, _, err := adapter.Resolve(adapters.Queue{Name: "run-1", Type: "sessions", Deduplicate: true})
+	q, err := adapter.Resolve("run-1", adapters.Settings{adapters.Type: "sessions", adapters.Deduplicate: true})
 	must(t, err)
-	plan, server := startPlan(t, servers.Spec{Broker: "servicebus", Image: standIn, Queue: q, Connections: 10}, logs)
+	plan, server := startPlan(t, servers.Spec{Service: "servicebus", Image: standIn, Queue: q, Connections: 10}, logs)
 	if plan.Runtime != servers.Docker || plan.Durable || server.Info().Name != standIn || len(server.Nodes()) != 1 {
 		t.Fatalf("got %+v and %+v", plan, server.Info())
 	}
 	node := server.Nodes()[0]
-	admin, err := adapter.Admin(ctx, node.Endpoint(), q)
+	admin, err := q.Admin(ctx, node.Endpoint())
 	must(t, err)
 	must(t, admin.Create(ctx))
 	expectBacklog := func(want int) {
@@ -45,13 +45,13 @@ func TestDockerServiceBusEmulatorWiring(t *testing.T) {
 	expectBacklog(0) // The probe went elsewhere.
 
 	// Sessions and deduplication can only have come from Config.json.
-	producer, err := adapter.Producer(ctx, node.Endpoint(), q)
+	producer, err := q.Producer(ctx, node.Endpoint())
 	must(t, err)
 	defer producer.Close()
 	message := adapters.Message{ID: "id", Group: "g", Body: []byte("body")}
 	must(t, errors.Join(producer.Send(ctx, []adapters.Message{message, message})...))
 	expectBacklog(1)
-	consumer, err := adapter.Consumer(ctx, node.Endpoint(), q, adapters.MainQueue)
+	consumer, err := q.Consumer(ctx, node.Endpoint(), adapters.MainQueue)
 	must(t, err)
 	defer consumer.Close()
 	if got, err := consumer.Receive(ctx, 1, time.Minute); err != nil || len(got) != 1 || string(got[0].Body) != "body" {

@@ -13,7 +13,7 @@ import (
 
 // sockets holds the sockets of an in-process server, so that they can be
 // frozen or closed all at once, as a process's are by a signal.
-type sockets struct {
+type Sockets struct {
 	// frozen, while it is set, is closed by the next thaw.
 	frozen atomic.Pointer[chan struct{}]
 	closed atomic.Bool
@@ -22,9 +22,9 @@ type sockets struct {
 	open map[io.Closer]struct{}
 }
 
-func newSockets() *sockets { return &sockets{open: map[io.Closer]struct{}{}} }
+func NewSockets() *Sockets { return &Sockets{open: map[io.Closer]struct{}{}} }
 
-func (s *sockets) freeze() {
+func (s *Sockets) freeze() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed.Load() {
@@ -32,13 +32,13 @@ func (s *sockets) freeze() {
 	}
 }
 
-func (s *sockets) thaw() {
+func (s *Sockets) thaw() {
 	if thawed := s.frozen.Swap(nil); thawed != nil {
 		close(*thawed)
 	}
 }
 
-func (s *sockets) closeAll() {
+func (s *Sockets) CloseAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed.Store(true)
@@ -50,7 +50,7 @@ func (s *sockets) closeAll() {
 }
 
 // pass waits out a freeze, and reports whether the server is still alive.
-func (s *sockets) pass() bool {
+func (s *Sockets) pass() bool {
 	if thawed := s.frozen.Load(); thawed != nil {
 		<-*thawed
 	}
@@ -58,7 +58,7 @@ func (s *sockets) pass() bool {
 }
 
 // adopt takes charge of a socket, or closes it if it comes too late.
-func (s *sockets) adopt(socket io.Closer) error {
+func (s *Sockets) adopt(socket io.Closer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed.Load() {
@@ -69,7 +69,7 @@ func (s *sockets) adopt(socket io.Closer) error {
 	return nil
 }
 
-func (s *sockets) listen(addr netip.AddrPort) (net.Listener, error) {
+func (s *Sockets) Listen(addr netip.AddrPort) (net.Listener, error) {
 	// The port is ours, but a child process that is being started holds a copy of
 	// our last listener on it until it has executed its own program.
 	listener, err := net.Listen("tcp", addr.String())
@@ -85,7 +85,7 @@ func (s *sockets) listen(addr netip.AddrPort) (net.Listener, error) {
 
 type heldListener struct {
 	net.Listener
-	sockets *sockets
+	sockets *Sockets
 }
 
 // Accept goes on during a freeze, as the kernel does for a stopped process.
@@ -102,7 +102,7 @@ func (l heldListener) Accept() (net.Conn, error) {
 
 type heldConn struct {
 	net.Conn
-	sockets *sockets
+	sockets *Sockets
 }
 
 // Read waits after reading, since a freeze usually finds it already blocked.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // Cluster is a [Server] of several nodes.
@@ -28,36 +26,30 @@ func NodeNames(count int) []string {
 
 // shaped keeps the offers that can have the spec's number of nodes, of which
 // there is at least one.
-func (b broker) shaped(spec Spec, offers []offer) ([]offer, error) {
+func (k Kind) shaped(spec Spec, offers []Offer) ([]Offer, error) {
 	if !slices.Contains([]int{0, 1, 3, 5}, spec.Nodes) {
-		return nil, badSpec("server.nodes", "must be 1, 3 or 5, not %d", spec.Nodes)
+		return nil, BadSpec("server.nodes", "must be 1, 3 or 5, not %d", spec.Nodes)
 	}
 	if spec.Nodes > 1 && spec.Replicas != nil {
-		return nil, badSpec("server.nodes", "the replicas are the nodes; set server.replicas.count instead")
+		return nil, BadSpec("server.nodes", "the replicas are the nodes; set server.replicas.count instead")
 	}
 	if spec.Nodes > 1 {
-		if offers[0].runtime == External {
-			return nil, badSpec("server.nodes", "the run must start a cluster itself, to come between its nodes; an external server counts as one node")
+		if offers[0].Runtime == External {
+			return nil, BadSpec("server.nodes", "the run must start a cluster itself, to come between its nodes; an external server counts as one node")
 		}
-		if offers = where(offers, func(o offer) bool { return o.findCluster != nil }); len(offers) == 0 {
-			return nil, badSpec("server.nodes", "no %s server can be run as a cluster", b.name)
+		if offers = where(offers, func(o Offer) bool { return o.FindCluster != nil }); len(offers) == 0 {
+			return nil, BadSpec("server.nodes", "no %s server can be run as a cluster", k.Name)
 		}
 		for i, o := range offers {
-			offers[i].find = o.findCluster
+			offers[i].Find = o.FindCluster
 		}
 	} else if spec.Partitions != "" {
-		return nil, badSpec("server.partitions", "only a cluster has partitions to handle; set server.nodes")
+		return nil, BadSpec("server.partitions", "only a cluster has partitions to handle; set server.nodes")
 	}
-	if b.check == nil {
+	if k.Check == nil {
 		return offers, nil
 	}
-	return offers, b.check(spec)
-}
-
-// ProtocolFor returns the wire protocol of one of [Brokers].
-func ProtocolFor(broker string) wire.Protocol {
-	b, _ := brokerNamed(broker)
-	return b.protocol
+	return offers, k.Check(spec)
 }
 
 // Encrypted says that the clients' traffic cannot be read on the way.
@@ -65,6 +57,6 @@ func (p Plan) Encrypted() bool {
 	if p.offer.parse == nil {
 		return false
 	}
-	at, err := p.offer.parse(p.spec.Endpoint)
-	return err == nil && slices.Contains([]string{"https", "amqps", "sb"}, at.URL.Scheme)
+	at, err := p.offer.parse(p.Spec.Endpoint)
+	return err == nil && p.offer.encrypted(at)
 }

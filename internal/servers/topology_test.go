@@ -1,30 +1,30 @@
-package servers
+package servers_test
 
 import (
 	"errors"
 	"strings"
 	"testing"
 
-	"github.com/moby/moby/api/types/system"
-
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 )
 
 func TestChooseRefusesAClusterThatCannotBe(t *testing.T) {
 	mirrored := adapters.Queue{Type: "mirrored"}
 	const external = "amqp://127.0.0.1:1"
-	for want, spec := range map[string]Spec{
-		"server.nodes: must be 1, 3 or 5":      {Broker: "rabbitmq", Nodes: 2},
-		"server.nodes: no sqs server":          {Broker: "sqs", Nodes: 3},
-		"server.nodes: the run must start":     {Broker: "rabbitmq", Nodes: 3, Endpoint: external},
-		"server.partitions: only a cluster":    {Broker: "sqs", Partitions: "autoheal"},
-		`server.partitions: "heal" is not one`: {Broker: "rabbitmq", Name: mirroringName, Nodes: 3, Partitions: "heal"},
-		"server.partitions: RabbitMQ 4.2":      {Broker: "rabbitmq", Nodes: 3, Partitions: "autoheal"},
-		"queue.type: mirroring takes":          {Broker: "rabbitmq", Nodes: 3, Queue: mirrored},
-		"queue.type: mirroring takes a policy": {Broker: "rabbitmq", Endpoint: external, Queue: mirrored},
-		"queue.type: a mirrored queue needs":   {Broker: "rabbitmq", Name: mirroringName, Queue: mirrored},
+	for want, spec := range map[string]servers.Spec{
+		"server.nodes: must be 1, 3 or 5":      {Service: "rabbitmq", Nodes: 2},
+		"server.nodes: no sqs server":          {Service: "sqs", Nodes: 3},
+		"server.nodes: the run must start":     {Service: "rabbitmq", Nodes: 3, Endpoint: external},
+		"server.partitions: only a cluster":    {Service: "sqs", Partitions: "autoheal"},
+		`server.partitions: "heal" is not one`: {Service: "rabbitmq", Name: "rabbitmq-3.13", Nodes: 3, Partitions: "heal"},
+		"server.partitions: RabbitMQ 4.2":      {Service: "rabbitmq", Nodes: 3, Partitions: "autoheal"},
+		"queue.type: mirroring takes":          {Service: "rabbitmq", Nodes: 3, Queue: mirrored},
+		"queue.type: mirroring takes a policy": {Service: "rabbitmq", Endpoint: external, Queue: mirrored},
+		"queue.type: a mirrored queue needs":   {Service: "rabbitmq", Name: "rabbitmq-3.13", Queue: mirrored},
 	} {
-		if _, err := Choose(t.Context(), spec); !errors.As(err, new(*SpecError)) || !strings.HasPrefix(err.Error(), want) {
+		if _, err := catalog.Choose(t.Context(), spec); !errors.As(err, new(*servers.SpecError)) || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want a SpecError that begins %q", err, want)
 		}
 	}
@@ -42,21 +42,9 @@ func TestEncryptedGoesByTheParsedEndpoint(t *testing.T) {
 		{"servicebus", "amqp://127.0.0.1:1", false},
 		{"servicebus", "sb://127.0.0.1:1", true},
 	} {
-		plan, err := Choose(t.Context(), Spec{Broker: c.broker, Endpoint: c.endpoint, Allowed: []Runtime{Builtin, External}})
+		plan, err := catalog.Choose(t.Context(), servers.Spec{Service: c.broker, Endpoint: c.endpoint, Allowed: []servers.Runtime{servers.Builtin, servers.External}})
 		if err != nil || plan.Encrypted() != c.want {
 			t.Errorf("%q: got %t, %v", c.endpoint, plan.Encrypted(), err)
 		}
-	}
-}
-
-func TestOnlyAnEngineOnOurOwnNetworkRunsClusters(t *testing.T) {
-	plain := system.Info{OperatingSystem: "Debian GNU/Linux 12", SecurityOptions: []string{"name=seccomp,profile=default"}}
-	if !sharesLoopback("linux", plain) {
-		t.Error("a plain engine on Linux is refused")
-	}
-	if sharesLoopback("darwin", plain) ||
-		sharesLoopback("linux", system.Info{OperatingSystem: "Docker Desktop"}) ||
-		sharesLoopback("linux", system.Info{SecurityOptions: []string{"name=rootless"}}) {
-		t.Error("an engine with a network of its own is taken")
 	}
 }

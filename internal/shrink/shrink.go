@@ -201,8 +201,8 @@ func (z *search) suspects() []nemesis.Schedule {
 	candidates := []nemesis.Schedule{nil}
 	for _, id := range ids[:min(len(ids), mostSuspects)] {
 		fault := z.plan.Schedule[id-1]
-		if !z.plan.Host.Unreadable() {
-			for _, aimed := range fault.Aimings(z.plan.Cast, z.plan.Protocol) {
+		if !z.plan.Host.Encrypted() {
+			for _, aimed := range fault.Aimings(z.plan.Cast, z.plan.Service.Broker.Protocol) {
 				candidates = append(candidates, nemesis.Schedule{aimed})
 			}
 		}

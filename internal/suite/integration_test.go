@@ -11,7 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 )
 
 func TestBundledScenariosOnNativeSQSServers(t *testing.T) {
@@ -47,7 +47,7 @@ func TestPartitionedClusterLosesNothing(t *testing.T) {
 
 func TestBundledScenariosInDocker(t *testing.T) {
 	expectAllHeld(t, servers.Docker, 2, func(s *scenario.Scenario) bool {
-		s.Server.Image = serverstest.Image(t, s.Broker)
+		s.Server.Image = servicestest.Image(t, s.Broker)
 		return true
 	}, "sqs-standard", "sqs-server-gone", "rabbitmq-quorum", "rabbitmq-no-confirms", "rabbitmq-transient")
 }

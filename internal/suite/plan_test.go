@@ -74,10 +74,10 @@ func TestQueueCrossesTheMatrixAndTakesBreadthFirst(t *testing.T) {
 	var got []string
 	for _, c := range e.queue() {
 		v := e.variants[e.variantOf(*c)]
-		if want := fmt.Sprintf("s duration=%v queue.type=%s", v.Duration, v.Queue.Type); c.Variant() != want {
+		if want := fmt.Sprintf("s duration=%v queue.type=%s", v.Duration, v.Queue["type"]); c.Variant() != want {
 			t.Errorf("the case %s runs %s", c.Variant(), want)
 		}
-		got = append(got, fmt.Sprint(c.Seed, v.Duration, " ", v.Queue.Type))
+		got = append(got, fmt.Sprint(c.Seed, v.Duration, " ", v.Queue["type"]))
 	}
 	want := []string{"7 2s standard", "7 2s fifo", "7 1s standard", "7 1s fifo", "8 2s standard", "8 2s fifo", "8 1s standard", "8 1s fifo"}
 	if diff := cmp.Diff(want, got); diff != "" {

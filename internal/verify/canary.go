@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/internal/subject"
+	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
 // BrokenLink says why a message did not get through with no fault in its way.
@@ -29,34 +30,41 @@ type slowHandler struct{ took time.Duration }
 
 func (slowHandler) Error() string { return "the consumer's work outlasts the lease" }
 
-// begin sets the stage up, starts the instances, and sees a canary through them.
-func (s *stage) begin(ctx context.Context) error {
-	if err := s.setUp(ctx); err != nil {
+// canary sees a message through the consumer with no fault in its way.
+type canary struct {
+	*trial
+	// mayLengthenLease says that a slow one should get a longer lease.
+	mayLengthenLease bool
+}
+
+// begin sets the case up, starts the instances, and sees a canary through them.
+func (c canary) begin(ctx context.Context) error {
+	if err := c.fleet.setUp(ctx); err != nil {
 		return err
 	}
-	before := make([]*big.Rat, len(s.observers))
-	for i, o := range s.observers {
+	before := make([]*big.Rat, len(c.effects.observers))
+	for i, o := range c.effects.observers {
 		if !o.Total {
 			continue
 		}
-		if total, err := s.total(ctx, o); err == nil { // The consumer may yet make its table.
+		if total, err := c.effects.total(ctx, o); err == nil { // The consumer may yet make its table.
 			before[i] = total
 		}
 	}
-	if err := s.send(ctx, s.compose(canaryRole, 0)); err != nil {
+	if err := c.messages.send(ctx, c.messages.compose(canaryRole, 0)); err != nil {
 		return err
 	}
-	for range s.Instances {
-		if err := s.addInstance(ctx); err != nil {
+	for range c.run.Instances {
+		if err := c.fleet.add(ctx); err != nil {
 			return err
 		}
 	}
-	err := s.awaitCanary(ctx, func(i int) (problem string) {
-		o := s.observers[i]
+	err := c.await(ctx, func(i int) (problem string) {
+		o := c.effects.observers[i]
 		if !o.Total {
-			return s.problemWith(ctx, o)
+			return c.problemWith(ctx, o)
 		}
-		total, err := s.total(ctx, o)
+		total, err := c.effects.total(ctx, o)
 		if err != nil {
 			return fmt.Sprintf("the effect %q could not be read: %v", o.Name, err)
 		}
@@ -68,20 +76,20 @@ func (s *stage) begin(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errUnsettled) {
 		return err
 	}
-	return errors.Join(err, s.rebaseTotals(ctx))
+	return errors.Join(err, c.rebaseTotals(ctx))
 }
 
 // rebaseTotals counts each total from the first canary on, since a consumer may
 // give it a starting value of its own.
-func (s *stage) rebaseTotals(ctx context.Context) error {
-	for _, o := range s.observers {
+func (c canary) rebaseTotals(ctx context.Context) error {
+	for _, o := range c.effects.observers {
 		if !o.Total {
 			continue
 		}
-		if err := sleep(ctx, s.quiet()); err != nil {
+		if err := wait.Sleep(ctx, c.progress.quiet()); err != nil {
 			return err
 		}
-		total, err := s.total(ctx, o)
+		total, err := c.effects.total(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -91,12 +99,12 @@ func (s *stage) rebaseTotals(ctx context.Context) error {
 }
 
 // problemWith says why an observer does not show every message's effect.
-func (s *stage) problemWith(ctx context.Context, o *observer) string {
-	r, err := s.read(ctx, o)
+func (c canary) problemWith(ctx context.Context, o *observer) string {
+	r, err := c.effects.read(ctx, o)
 	switch {
 	case err != nil:
 		return "there was no way to read " + err.Error()
-	case s.missing(o, r) == 0:
+	case c.effects.missing(o, r) == 0:
 		return ""
 	case o.Total:
 		return fmt.Sprintf("the total %q did not change", o.Name)
@@ -110,68 +118,59 @@ func (s *stage) problemWith(ctx context.Context, o *observer) string {
 		return "nothing was posted to EFFECT_URL"
 	case o.Output:
 		return "nothing was published to the output queue"
-	case o.SQL != "" && s.database.Upstream() != "" && look(s, func() int { return s.seen[viaDatabase] }) == 0:
-		return fmt.Sprintf("no SQL was seen at DATABASE_URL, and the query of the effect %q finds nothing", o.Name)
+	case o.via != "" && inspect(c.traffic, func(s *seen) int { return s.steps[o.via] }) == 0:
+		return fmt.Sprintf("the consumer was not seen to use its %s, and the query of the effect %q finds nothing", o.via, o.Name)
 	default:
 		return fmt.Sprintf("the effect %q shows nothing", o.Name)
 	}
 }
 
-// awaitCanary waits until the latest message has been processed and every
+// await waits until the latest message has been processed and every
 // instance has connected. problemWith says what an observer still lacks.
-func (s *stage) awaitCanary(ctx context.Context, problemWith func(observer int) string) error {
-	waiting, working, empty := s.stopwatch(), s.stopwatch(), s.stopwatch()
-	return s.poll(ctx, func() (bool, error) {
+func (c canary) await(ctx context.Context, problemWith func(observer int) string) error {
+	waiting, working, empty := c.progress.stopwatch(), c.progress.stopwatch(), c.progress.stopwatch()
+	return c.progress.poll(ctx, func() (bool, error) {
 		// An end that is noted first comes after all that the instance did.
-		ended, restless := s.endings()
-		left, err := s.unfinished(ctx)
+		ended := !c.fleet.has(func(i *instance) bool { return len(i.Exits()) == 0 })
+		restless := c.fleet.has((*instance).restless)
+		left, err := c.progress.unfinished(ctx)
 		if err != nil {
 			return false, err
 		}
 		if left > 0 {
 			empty.reset()
 		}
-		delivered := look(s, func() time.Time { return s.firstDelivery })
-		absent := slices.IndexFunc(s.instances, func(i *instance) bool { return !i.reached.Load() })
+		delivered := c.traffic.firstDelivery()
+		absent := slices.IndexFunc(c.fleet.instances, func(i *instance) bool { return !i.reached.Load() })
 		if delivered.IsZero() {
 			working.reset()
-			if ended || waiting.read() > s.Sweep.Start {
-				return false, s.broken(s.whyNoDelivery(ended))
+			if ended || waiting.read() > c.run.Sweep.Start {
+				return false, c.broken(c.whyNoDelivery(ended))
 			}
 			return false, nil
 		}
-		for i := range s.observers {
+		for i := range c.effects.observers {
 			if problem := problemWith(i); problem == "" {
 				continue
-			} else if restless || working.read() > s.patience() || s.gaveUp(empty.read()/2) {
-				return false, s.broken("The consumer received the canary, but " + problem + ".")
+			} else if restless || working.read() > c.progress.patience() || c.progress.gaveUp(empty.read()/2) {
+				return false, c.broken("The consumer received the canary, but " + problem + ".")
 			}
 			return false, nil
 		}
 		switch took := time.Since(delivered); {
-		case s.mayLengthenLease && took > s.queue.Lease/2:
+		case c.mayLengthenLease && took > c.queue.Lease/2:
 			return false, slowHandler{took}
-		case left > 0 && working.read() > s.patience():
+		case left > 0 && working.read() > c.progress.patience():
 			return false, errUnsettled
-		case absent >= 0 && (restless || waiting.read() > s.Sweep.Start):
-			return false, s.broken(fmt.Sprintf("One instance works, but %s does not connect beside it. If they need ports of their own, use PORT.", s.instances[absent].Name))
+		case absent >= 0 && (restless || waiting.read() > c.run.Sweep.Start):
+			return false, c.broken(fmt.Sprintf("One instance works, but %s does not connect beside it. If they need ports of their own, use PORT.", c.fleet.instances[absent].Name))
 		}
 		return left == 0 && absent < 0, nil
 	})
 }
 
-// endings says whether every instance has ended, and whether any keeps ending.
-func (s *stage) endings() (all, restless bool) {
-	all = true
-	for _, i := range s.instances {
-		exits := len(i.Exits())
-		all, restless = all && exits > 0, restless || exits >= 4
-	}
-	return all, restless
-}
-
-func (s *stage) whyNoDelivery(ended bool) string {
-	first, variables := s.instances[0], s.brokerVariables
+func (c canary) whyNoDelivery(ended bool) string {
+	first, variables := c.fleet.instances[0], c.fleet.env.brokerVariables
 	switch reached := first.reached.Load(); {
 	case ended && !reached:
 		return fmt.Sprintf("The consumer ended (%s) before it connected to the broker.", first.Exits()[0])
@@ -179,19 +178,19 @@ func (s *stage) whyNoDelivery(ended bool) string {
 		return fmt.Sprintf("The consumer connected to the broker, but ended (%s) before it received a message.", first.Exits()[0])
 	case !reached:
 		return fmt.Sprintf("The consumer did not connect to the broker within %v. It has to use %s; env in a file can give them other names.",
-			s.Sweep.Start, variables)
+			c.run.Sweep.Start, variables)
 	default:
 		return fmt.Sprintf("The consumer connected to the broker, but received nothing from its queue within %v. It has to use %s; "+
-			"queue.name in a file gives the queue a name of your choice.", s.Sweep.Start, variables)
+			"queue.name in a file gives the queue a name of your choice.", c.run.Sweep.Start, variables)
 	}
 }
 
-func (s *stage) broken(problem string) error {
-	if hosts := s.fence.Refused(); len(hosts) > 0 {
+func (c canary) broken(problem string) error {
+	if hosts := c.run.fence.Refused(); len(hosts) > 0 {
 		problem += " It tried to reach " + strings.Join(hosts, ", ") + ", which was refused."
 	}
-	if s.number > 0 && s.parallel > 1 {
+	if c.journal.number > 0 && c.run.parallel > 1 {
 		problem += " It worked when it ran alone: try --parallel 1."
 	}
-	return &BrokenLink{s.secrets.Hide(problem), subject.LastLines(s.printed())}
+	return &BrokenLink{c.run.secrets.Hide(problem), subject.LastLines(c.fleet.printed())}
 }

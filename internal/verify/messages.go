@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/rig"
 )
 
 var (
@@ -41,17 +43,32 @@ type message struct {
 	values   map[string]string
 	seq      int64
 	attempts int
-	// holders names the instances that it has been delivered to.
-	holders []*instance
-	// republished says that the consumer has sent it somewhere.
-	republished bool
+}
+
+// messages makes and sends those of one case, and knows them again in any text.
+type messages struct {
+	run      *Run
+	journal  *journal
+	queue    adapters.Queue
+	producer adapters.Producer
+
+	mu   sync.Mutex
+	sent int
+	// named holds each that has been sent, by both its ids.
+	named map[string]*message
+}
+
+func (s *messages) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sent
 }
 
 // compose makes a message of a group, with new ids and content.
-func (s *stage) compose(role string, group int) *message {
-	m := &message{number: s.lastMessage.Add(1), role: role}
+func (s *messages) compose(role string, group int) *message {
+	m := &message{number: s.run.lastMessage.Add(1), role: role}
 	m.values = map[string]string{
-		"id": uuid.NewString(), "number": strconv.FormatInt(firstNumber+s.numberBase+m.number, 10),
+		"id": uuid.NewString(), "number": strconv.FormatInt(firstNumber+s.run.numberBase+m.number, 10),
 		"text": strings.ToLower(rand.Text()[:12]), "time": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
 		"group": fmt.Sprint("group-", group),
 	}
@@ -59,10 +76,10 @@ func (s *stage) compose(role string, group int) *message {
 }
 
 // twinOf makes another message with the same content.
-func (s *stage) twinOf(original *message, role string) *message {
+func (s *messages) twinOf(original *message, role string) *message {
 	twin := s.compose(role, 0)
 	for name, value := range original.values {
-		if name != "id" && name != "number" && !slices.Contains(s.Sweep.Twin, name) {
+		if name != "id" && name != "number" && !slices.Contains(s.run.Sweep.Twin, name) {
 			twin.values[name] = value
 		}
 	}
@@ -75,8 +92,8 @@ func (m *message) fill(template string) string {
 	})
 }
 
-func (s *stage) render(m *message) adapters.Message {
-	t := s.Message
+func (s *messages) render(m *message) adapters.Message {
+	t := s.run.Message
 	out := adapters.Message{
 		ID: cmp.Or(m.fill(t.ID), uuid.NewString()), Body: []byte(m.fill(t.Body)), Headers: maps.Clone(t.Headers),
 		ContentType: t.ContentType, ContentEncoding: t.ContentEncoding, RoutingKey: m.fill(t.RoutingKey),
@@ -92,46 +109,59 @@ func (s *stage) render(m *message) adapters.Message {
 
 // send sends messages as one batch, straight to the broker. One that was sent
 // before is sent again.
-func (s *stage) send(ctx context.Context, messages ...*message) error {
-	batch, events := make([]adapters.Message, len(messages)), make([]history.Event, len(messages))
+func (s *messages) send(ctx context.Context, sending ...*message) error {
+	batch, events := make([]adapters.Message, len(sending)), make([]history.Event, len(sending))
 	s.mu.Lock()
-	for i, m := range messages {
+	for i, m := range sending {
 		if m.attempts++; m.attempts == 1 {
-			s.messages = append(s.messages, m)
-			m.seq, s.named[idKey(m.values["id"])], s.named[m.values["number"]] = int64(len(s.messages)), m, m
+			s.sent++
+			m.seq, s.named[idKey(m.values["id"])], s.named[m.values["number"]] = int64(s.sent), m, m
 		}
 		batch[i] = s.render(m)
 		events[i] = history.Event{Op: history.Send, Phase: history.Start, Client: producerName, Msg: m.number, Attempt: m.attempts}
 		start := events[i]
 		start.Label, start.Group, start.Seq, start.Reason = m.values["id"], batch[i].Group, m.seq, m.role
-		s.recordLocked(start)
+		s.journal.Record(start)
 	}
 	s.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout)
 	defer cancel()
 	var failure error
 	for i, err := range s.producer.Send(ctx, batch) {
 		if events[i].Phase = adapters.OutcomeOf(err); err != nil {
 			events[i].Error, failure = err.Error(), fmt.Errorf("the broker did not take a message: %w", err)
 		}
-		s.record(events[i])
+		s.journal.Record(events[i])
 	}
 	return failure
 }
 
 func idKey(id string) string { return strings.ToLower(strings.ReplaceAll(id, "-", "")) }
 
-// namedIn returns the messages that a text names, each once. Call it with the lock.
-func (s *stage) namedIn(text string) (found []*message) {
-	for _, pattern := range []*regexp.Regexp{idPattern, numberPattern} {
-		for _, token := range pattern.FindAllString(text, -1) {
-			if m := s.named[idKey(token)]; m != nil && !slices.Contains(found, m) {
+// namedIn returns the messages that some texts name, each once.
+func (s *messages) namedIn(texts ...string) (found []*message) {
+	for _, text := range texts {
+		named := s.matching(idPattern, text)
+		if len(named) == 0 {
+			named = s.matching(numberPattern, text)
+		}
+		for _, m := range named {
+			if !slices.Contains(found, m) {
 				found = append(found, m)
 			}
 		}
-		if len(found) > 0 {
-			break
+	}
+	return found
+}
+
+func (s *messages) matching(pattern *regexp.Regexp, text string) (found []*message) {
+	tokens := pattern.FindAllString(text, -1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, token := range tokens {
+		if m := s.named[idKey(token)]; m != nil {
+			found = append(found, m)
 		}
 	}
 	return found

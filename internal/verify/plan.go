@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -19,29 +18,7 @@ const maxSteps = 100
 // plannedCase is one case, and what to do in it once the consumer is at work.
 type plannedCase struct {
 	history.PlannedCase
-	play func(*stage, context.Context) error
-}
-
-// blow is one fault at one step.
-type blow struct {
-	fault string
-	at    step
-}
-
-// applies says whether a fault can be tried at a step.
-func (r *Run) applies(b blow) bool {
-	switch b.fault {
-	case sweep.KillChild:
-		return r.profile.hasChildren
-	case sweep.Fail:
-		return b.at.canFail && !b.at.unanswered
-	case sweep.Cut:
-		return !b.at.unanswered
-	case sweep.Stall: // A message that is acknowledged does not come back.
-		return !b.at.unanswered && b.at.action != action{what: ack, after: true}
-	default:
-		return true
-	}
+	play script
 }
 
 func (r *Run) steps() []step {
@@ -58,33 +35,33 @@ func (r *Run) skips(fault string) bool {
 	return slices.Contains(r.Sweep.Skip, fault) || resends && r.Guarantee == history.AtMostOnce
 }
 
-// blows lists every fault that is tried at a step.
-func (r *Run) blows() (blows []blow) {
-	for _, fault := range sweep.StepFaults() {
+// strikes lists every fault that is tried at a step.
+func (r *Run) strikes() (strikes []strike) {
+	for _, fault := range stepFaults() {
 		for _, at := range r.steps() {
-			if b := (blow{fault, at}); r.applies(b) && !r.skips(fault) {
-				blows = append(blows, b)
+			if !r.skips(fault.name) && (fault.suits == nil || fault.suits(&r.profile, at)) {
+				strikes = append(strikes, strike{fault, at})
 			}
 		}
 	}
-	return blows
+	return strikes
 }
 
 // plan lists the cases. The late duplicate takes longest, so it comes early.
 func (r *Run) plan() (cases []plannedCase) {
-	add := func(c history.PlannedCase, play func(*stage, context.Context) error) {
+	add := func(c history.PlannedCase, play script) {
 		if !r.skips(c.Fault) {
 			cases = append(cases, plannedCase{c, play})
 		}
 	}
 	whole := func(fault string) history.PlannedCase { return history.PlannedCase{Name: fault, Fault: fault} }
-	add(whole(sweep.NoFault), (*stage).playNoFault)
+	add(whole(sweep.NoFault), playNoFault)
 	if r.profile.unsettled {
 		return cases
 	}
-	add(whole(sweep.Resend), func(s *stage, ctx context.Context) error { return s.playResend(ctx, sweep.Resend, 0) })
-	add(whole(sweep.LateDuplicate), func(s *stage, ctx context.Context) error { return s.playResend(ctx, sweep.LateDuplicate, r.Sweep.Late) })
-	add(whole(sweep.Twin), (*stage).playTwin)
+	add(whole(sweep.Resend), playResend(sweep.Resend, 0))
+	add(whole(sweep.LateDuplicate), playResend(sweep.LateDuplicate, r.Sweep.Late))
+	add(whole(sweep.Twin), playTwin)
 
 	names, taken := map[step]string{}, map[string]int{}
 	for _, at := range r.steps() {
@@ -93,21 +70,18 @@ func (r *Run) plan() (cases []plannedCase) {
 			names[at] += fmt.Sprint("-", taken[at.slug()])
 		}
 	}
-	for _, b := range r.blows() {
-		c := history.PlannedCase{Name: b.fault + "@" + names[b.at], Fault: b.fault, Step: b.at.String()}
-		c.Optional = b.fault == sweep.KillChild || b.fault == sweep.Fail
-		add(c, func(s *stage, ctx context.Context) error { return s.playBlow(ctx, b) })
+	for _, s := range r.strikes() {
+		add(history.PlannedCase{Name: s.name + "@" + names[s.at], Fault: s.name, Step: s.at.String(), Optional: s.optional}, s.play)
 	}
 
 	if i := slices.IndexFunc(r.profile.steps, func(s step) bool { return s.isEffect() && s.canFail && !r.profile.background[s.what] }); i >= 0 {
-		add(history.PlannedCase{Name: sweep.PartialBatch + "@effect", Fault: sweep.PartialBatch, Optional: true},
-			func(s *stage, ctx context.Context) error { return s.playFailureInBatch(ctx, r.profile.steps[i].action) })
+		add(history.PlannedCase{Name: sweep.PartialBatch + "@effect", Fault: sweep.PartialBatch, Optional: true}, playFailureInBatch(r.profile.steps[i].action))
 	}
-	if len(r.protocol.Tamperings[wire.PartialBatch]) > 0 {
-		add(history.PlannedCase{Name: sweep.PartialBatch + "@broker", Fault: sweep.PartialBatch, Optional: true}, (*stage).playHalvedBatch)
+	if len(r.service.Broker.Protocol.Tamperings[wire.PartialBatch]) > 0 {
+		add(history.PlannedCase{Name: sweep.PartialBatch + "@broker", Fault: sweep.PartialBatch, Optional: true}, playHalvedBatch)
 	}
-	add(whole(sweep.HalfOpen), (*stage).playHalfOpen)
-	add(whole(sweep.Chaos), (*stage).playChaos)
+	add(whole(sweep.HalfOpen), playHalfOpen)
+	add(whole(sweep.Chaos), playChaos)
 	return cases
 }
 
@@ -150,13 +124,13 @@ func (r *Run) bounds(cases []plannedCase) (bounds []string) {
 	say(len(r.Sweep.Skip) > 0, "These faults were skipped: %s.", strings.Join(r.Sweep.Skip, ", "))
 	say(r.profile.unsettled, "No fault was tried, since the consumer did not acknowledge the canary.")
 	say(tries(sweep.LateDuplicate), "The late duplicate came after %v (sweep.late). A memory that outlasts that passes.", r.Sweep.Late)
-	say(r.Database.Kind == sqlite, "SQLite has no wire, so no fault was aimed between its statements.")
-	say(r.Database.Kind == postgres && !intercepts(viaDatabase) && !r.profile.unsettled,
-		"No SQL was seen, so no fault was aimed at it. An encrypted connection cannot be read: use sslmode=disable.")
+	for _, s := range r.stores {
+		say(!intercepts(channel(s.key)) && !r.profile.unsettled, "No step was seen on the way to the %s, so no fault was aimed at it.", s.key)
+	}
 	for _, e := range r.Effects {
 		say(e.Command != "" && r.Database.Kind == "", "The steps that make the effect %q could not be intercepted.", e.Name)
 		say(e.Total, "The effect %q is a total, in which a repeat and a loss within one case hide each other.", e.Name)
-		say(r.contract.Ordered && !e.Total && !r.observes(e).Ordered, "The order of the effect %q was not judged.", e.Name)
+		say(r.queues[0].Contract.Ordered && !e.Total && !r.observes(e).Ordered, "The order of the effect %q was not judged.", e.Name)
 	}
 	say(r.profile.irregular > 0, "No fault was aimed at %d round trips that one canary caused and the other did not.", r.profile.irregular)
 	say(len(r.profile.steps) > maxSteps, "Of %d steps, only the first and the last %d were tried.", len(r.profile.steps), maxSteps/2)
@@ -169,5 +143,5 @@ func (r *Run) bounds(cases []plannedCase) (bounds []string) {
 
 // observes describes an effect for the history.
 func (r *Run) observes(e Effect) history.Observer {
-	return history.Observer{Name: e.Name, Announces: e.Announces, Total: e.Total, Ordered: e.Ordered || e.HTTP || e.Output && r.outputOrdered}
+	return history.Observer{Name: e.Name, Announces: e.Announces, Total: e.Total, Ordered: e.Ordered || e.HTTP || e.Output && r.queues[1].Contract.Ordered}
 }

@@ -57,13 +57,13 @@ func (p *profile) learnSteps(first, second, idle []step) {
 	p.irregular = len(p.unmatched(first, second)) + len(p.unmatched(second, first))
 
 	for _, s := range first {
-		if !slices.Contains(second, s) || s.nth > 1 && (p.background[s.what] || s.what == delivery) {
+		if !slices.Contains(second, s) || s.nth > 1 && (p.background[s.what] || s.isDelivery()) {
 			continue
 		}
 		p.steps = append(p.steps, s)
 		answer := s.action
 		answer.after = true
-		if s.via == viaBroker && s.what != delivery && !slices.ContainsFunc(first, func(other step) bool { return other.action == answer }) {
+		if s.via == viaBroker && !s.isDelivery() && !slices.ContainsFunc(first, func(other step) bool { return other.action == answer }) {
 			s.unanswered = true
 			p.steps = append(p.steps, s)
 		}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,12 +16,14 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/services"
 	"github.com/oncecheck/oncecheck/internal/subject"
-	"github.com/oncecheck/oncecheck/nemesis/wire"
+	"github.com/oncecheck/oncecheck/internal/wait"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -38,28 +39,27 @@ type Run struct {
 	OnPlan func(server history.Server, steps, cases, parallel int)
 	OnCase func(sweep.Case)
 
-	id                         string
-	adapter                    adapters.Adapter
-	protocol                   wire.Protocol
-	contract                   history.Contract
-	leaseIsOurs, outputOrdered bool
-	databaseHost               *servers.Plan
-	parallel                   int
-	numberBase                 int64
-	turns                      subject.Turns
-	secrets                    secret.Set
+	id string
+	// service is the broker, and queues are as [Run.resolveQueues] gives them.
+	service     services.Service
+	queues      []adapters.Queue
+	stores      []*store
+	leaseIsOurs bool
+	parallel    int
+	numberBase  int64
+	turns       subject.Turns
+	secrets     secret.Set
 
 	folder results.Folder
 	fence  *subject.Fence
-	// server is nil where each case starts a simulator of its own.
-	server      servers.Server
-	newDatabase func(ctx context.Context, dir string) (subject.Database, error)
-	profile     profile
-	settings    []byte
-	header      history.Header
-	recorder    *history.Recorder
+	// broker is shared, unless each case starts a simulator of its own.
+	broker   rig.Server
+	profile  profile
+	settings []byte
+	header   history.Header
+	recorder *history.Recorder
 
-	lastStage, lastMessage, lastFault atomic.Int64
+	lastTrial, lastMessage, lastFault atomic.Int64
 
 	// mu guards Notes, info and the callbacks.
 	mu   sync.Mutex
@@ -98,8 +98,8 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		return nil, err
 	}
 	defer r.fence.Close()
-	stop, err := r.startServers(ctx)
-	defer stop()
+	shared, err := r.startServers(ctx)
+	defer func() { r.note(shared.Close()...) }()
 	if err != nil {
 		return nil, err
 	}
@@ -119,66 +119,37 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		return nil, err
 	}
 	r.header = r.describe(cases)
-	if r.recorder, err = history.Create(r.folder.Path(results.HistoryFile), r.header); err != nil {
-		return nil, err
-	}
-	end := history.Event{Op: history.End, Phase: history.OK}
-	if broken == nil {
-		if r.OnPlan != nil {
+	err = rig.Record(ctx, r.folder.Path(results.HistoryFile), r.header, func(ctx context.Context, recorder *history.Recorder) error {
+		if broken != nil {
+			return broken
+		}
+		if r.recorder = recorder; r.OnPlan != nil {
 			r.OnPlan(r.info, len(r.steps()), len(cases), min(r.parallel, len(cases)))
 		}
-		broken = r.sweep(ctx, cases)
-	}
-	switch {
-	case len(cases) == 0:
-		end.Phase, end.Error = history.Fail, broken.Problem
-	case r.profile.unsettled:
-		end.Phase, end.Error = history.Fail, "The consumer did not acknowledge the canary, so no fault was tried."
-	}
-	r.recorder.Record(end)
-	return broken, r.recorder.Close()
+		if broken = r.sweep(ctx, cases); r.profile.unsettled {
+			return &BrokenLink{Problem: "The consumer did not acknowledge the canary, so no fault was tried."}
+		}
+		return nil
+	})
+	return broken, err
 }
 
-// startServers starts those that the cases share. Call stop even after an error.
-func (r *Run) startServers(ctx context.Context) (stop func(), _ error) {
-	var database servers.Server
-	group, ctx := errgroup.WithContext(ctx)
+// startServers starts those that the cases share. Close the rig even after an error.
+func (r *Run) startServers(ctx context.Context) (*rig.Rig, error) {
+	r.broker = rig.Server{Plan: r.Host, Logs: string(r.folder)}
+	topology := rig.Topology{Stores: r.storeServers()}
 	if r.Host.Runtime != servers.Builtin {
-		group.Go(func() (err error) {
-			if r.server, err = r.Host.Start(ctx, string(r.folder)); err == nil {
-				r.served(r.server.Info())
-				r.secrets.AddURL(r.server.Nodes()[0].Endpoint().URL)
-			}
-			return err
-		})
+		topology.Broker = &r.broker
 	}
-	if r.databaseHost != nil {
-		group.Go(func() (err error) {
-			if database, err = r.databaseHost.Start(ctx, string(r.folder)); err != nil {
-				return err
-			}
-			at := database.Nodes()[0].Endpoint()
-			r.secrets.AddURL(at.URL)
-			if r.Database.Existing {
-				r.newDatabase = func(context.Context, string) (subject.Database, error) { return subject.ExistingPostgres(at), nil }
-				return nil
-			}
-			template, err := subject.NewTemplate(ctx, at, r.Database.Schema)
-			r.newDatabase = func(ctx context.Context, _ string) (subject.Database, error) { return template.Copy(ctx) }
-			return r.blameSchema(err)
-		})
+	shared, err := rig.Build(ctx, topology)
+	if err != nil {
+		return shared, err
 	}
-	err := group.Wait()
-	return func() {
-		for _, server := range []servers.Server{r.server, database} {
-			if server == nil {
-				continue
-			}
-			if err := server.Stop(); err != nil {
-				r.note(fmt.Sprintf("Could not stop a server: %v.", err))
-			}
-		}
-	}, err
+	if r.broker.Shared = shared.Broker; shared.Broker != nil {
+		r.served(shared.Broker.Info())
+		r.secrets.AddURL(shared.Home().URL)
+	}
+	return shared, r.prepareStores(ctx, shared.Stores)
 }
 
 func (r *Run) describe(cases []plannedCase) history.Header {
@@ -190,11 +161,11 @@ func (r *Run) describe(cases []plannedCase) history.Header {
 		plan.Bounds = r.bounds(cases)
 	}
 	header := history.Header{
-		Run: r.id, Scenario: r.Name, Seed: *r.Seed, Started: time.Now().UTC(), Broker: r.Broker, Server: r.info,
+		Run: r.id, Scenario: r.Name, Seed: *r.Seed, Broker: r.Broker, Server: r.info,
 		Guarantee: r.Guarantee, ExpectDeadLetters: r.ExpectDeadLetters, Sweep: plan,
 	}
-	_, contract, _ := r.resolveQueue("queue", r.Queue, "q") // The canary has used it.
-	header.Destinations = []history.Destination{{Contract: contract}}
+	queue, _ := r.resolveQueue("queue", r.Queue, "q") // The canary has used it.
+	header.Destinations = rig.Destinations(queue)
 	for _, e := range r.Effects {
 		header.Effects = append(header.Effects, r.observes(e))
 	}
@@ -207,13 +178,6 @@ func (r *Run) sweep(ctx context.Context, cases []plannedCase) (broken *BrokenLin
 	const mostBroken = 3
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go func() {
-		select {
-		case <-r.recorder.Failed():
-			stop()
-		case <-ctx.Done():
-		}
-	}()
 	var group errgroup.Group
 	group.SetLimit(r.parallel)
 	failures := 0
@@ -244,21 +208,21 @@ func (r *Run) sweep(ctx context.Context, cases []plannedCase) (broken *BrokenLin
 
 // play runs one case and judges it alone. The error says why it broke off.
 func (r *Run) play(ctx context.Context, number int, c plannedCase) (sweep.Case, error) {
-	s, err := r.newStage(ctx, number, c.Name)
-	defer s.close()
-	err = s.during(history.Case, func(*history.Event) error {
+	t, err := r.newTrial(ctx, number, c.Name)
+	defer t.close()
+	err = rig.Span(t.journal, history.Event{Op: history.Case}, func(*history.Event) error {
 		if err == nil {
-			err = s.begin(ctx)
+			err = canary{trial: t}.begin(ctx)
 		}
 		switch {
 		case errors.Is(err, errUnsettled) && r.profile.unsettled:
-			err = s.conclude(ctx, true)
+			err = t.conclude(ctx, true)
 		case err == nil:
-			if err = sleep(ctx, s.quiet()); err == nil {
-				err = c.play(s, ctx)
+			if err = wait.Sleep(ctx, t.progress.quiet()); err == nil {
+				err = c.play(ctx, t)
 			}
 			if err == nil {
-				err = s.finish(ctx)
+				err = t.finish(ctx)
 			}
 		}
 		if err != nil && ctx.Err() != nil {
@@ -266,8 +230,8 @@ func (r *Run) play(ctx context.Context, number int, c plannedCase) (sweep.Case, 
 		}
 		return err
 	})
-	s.stopConsumer()
-	return judge.Case(history.Memory{Head: r.header, Events: look(s, func() []history.Event { return s.events })}, number), err
+	t.stopConsumer()
+	return judge.Case(t.journal.history(), number), err
 }
 
 func (r *Run) served(info history.Server) {
@@ -276,12 +240,14 @@ func (r *Run) served(info history.Server) {
 	r.info = info
 }
 
-// note adds a remark, once.
-func (r *Run) note(text string) {
+// note adds remarks, each once.
+func (r *Run) note(texts ...string) {
 	const mostNotes = 20
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if text = r.secrets.Hide(text); !slices.Contains(r.Notes, text) && len(r.Notes) < mostNotes {
-		r.Notes = append(r.Notes, text)
+	for _, text := range texts {
+		if text = r.secrets.Hide(text); !slices.Contains(r.Notes, text) && len(r.Notes) < mostNotes {
+			r.Notes = append(r.Notes, text)
+		}
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"cmp"
 	_ "embed" // For the starter.
 	"path/filepath"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 	"github.com/oncecheck/oncecheck/internal/simulator"
 )
 
@@ -70,15 +72,8 @@ type Server struct {
 
 // Queue holds a queue's settings. Without a name, each case has one of its own.
 type Queue struct {
-	Name          string        `yaml:"name,omitempty"`
-	Type          string        `yaml:"type,omitempty"`
-	Lease         time.Duration `yaml:"lease,omitempty"`
-	Deduplicate   bool          `yaml:"deduplicate,omitempty"`
-	DeadLetters   bool          `yaml:"dead_letters,omitempty"`
-	MaxDeliveries int           `yaml:"max_deliveries,omitempty"`
-	Exchange      string        `yaml:"exchange,omitempty"`
-	ExchangeType  string        `yaml:"exchange_type,omitempty"`
-	Binding       string        `yaml:"binding,omitempty"`
+	Name     string         `yaml:"name,omitempty"`
+	Settings scenario.Queue `yaml:",inline"`
 }
 
 // Message holds the templates of a message's parts.
@@ -93,12 +88,6 @@ type Message struct {
 	ID string `yaml:"id,omitempty"`
 }
 
-// Kinds of database.
-const (
-	postgres = "postgres"
-	sqlite   = "sqlite"
-)
-
 // Database describes the consumer's database.
 type Database struct {
 	Kind string `yaml:"kind,omitempty"`
@@ -108,13 +97,13 @@ type Database struct {
 	Existing bool `yaml:"existing,omitempty"`
 }
 
-// Effect says how to observe one effect. It has one of HTTP, SQL, Command and Output.
+// Effect says how to observe one effect. It has one of HTTP, Command, Output and Query.
 type Effect struct {
 	Name    string `yaml:"name,omitempty"`
 	HTTP    bool   `yaml:"http,omitempty"`
-	SQL     string `yaml:"sql,omitempty"`
 	Command string `yaml:"command,omitempty"`
 	Output  bool   `yaml:"output,omitempty"`
+	Query   Query  `yaml:",inline"`
 
 	// Path is a pattern for the paths of the only requests that count.
 	Path string `yaml:"path,omitempty"`
@@ -125,6 +114,28 @@ type Effect struct {
 	Key       string `yaml:"key,omitempty"`
 	Announces string `yaml:"announces,omitempty"`
 	Ordered   bool   `yaml:"ordered,omitempty"`
+}
+
+// Query holds a read of a store, under the key that the store declares, such as sql.
+type Query map[string]string
+
+// Types implements [scenario.Declared].
+func (Query) Types() map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for _, name := range catalog.Stores() {
+		types[catalog.Named(name).Store.QueryKey] = reflect.TypeFor[string]()
+	}
+	return types
+}
+
+// query returns the effect's query and its key, if it has one.
+func (e *Effect) query() (key, text string) {
+	for key, text := range e.Query {
+		if text != "" {
+			return key, text
+		}
+	}
+	return "", ""
 }
 
 // Sweep holds the bounds of the test.

@@ -1,17 +1,24 @@
 package verify_test
 
 import (
+	"database/sql"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/oncecheck/oncecheck/internal/subject"
 	"github.com/oncecheck/oncecheck/internal/verify"
 )
 
 func makeBalances(t *testing.T, path string) error {
-	_, err := subject.NewSQLite(t.Context(), path, "CREATE TABLE balances (id PRIMARY KEY, amount); INSERT INTO balances VALUES ('old', 101)")
+	db, err := sql.Open("sqlite", path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), "CREATE TABLE balances (id PRIMARY KEY, amount); INSERT INTO balances VALUES ('old', 101)")
 	return err
 }
 
@@ -72,7 +79,7 @@ func TestTheManualNamesEveryKeyAndFault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	words := verify.Faults()
+	words := slices.Concat(verify.Faults(), slices.Collect(maps.Keys(verify.Query{}.Types())))
 	for _, value := range []any{verify.Spec{}, verify.Server{}, verify.Queue{}, verify.Message{}, verify.Database{}, verify.Effect{}, verify.Sweep{}} {
 		for field := range reflect.TypeOf(value).Fields() {
 			if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {

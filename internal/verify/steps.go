@@ -4,23 +4,17 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
-// channel is the way that a step travels.
-type channel int
+// channel is the way that a step travels: one of these, or to a store, which is
+// named by its key in the file.
+type channel string
 
 const (
-	viaBroker channel = iota
-	viaDatabase
-	viaSink
-)
-
-// What a consumer does with the broker.
-const (
-	delivery = "the delivery"
-	ack      = "the ack"
-	publish  = "the publish"
+	viaBroker channel = "broker"
+	viaSink   channel = "http"
 )
 
 // action is one side of a round trip.
@@ -33,7 +27,9 @@ type action struct {
 }
 
 // isEffect says whether it is the consumer's own work, not the handling of a delivery.
-func (a action) isEffect() bool { return a.via != viaBroker || a.what == publish }
+func (a action) isEffect() bool { return a.via != viaBroker || a.what == wire.PublishStep }
+
+func (a action) isDelivery() bool { return a.via == viaBroker && a.what == wire.DeliveryStep }
 
 // step is the nth action of its kind since a message was delivered.
 type step struct {
@@ -46,19 +42,27 @@ type step struct {
 	unanswered bool
 }
 
-func (s step) String() string {
+// shortName is the action's name, cut to fit in a sentence.
+func (a action) shortName() string {
 	const longest = 90
-	when, what := "before ", s.what
+	if len(a.what) > longest {
+		return strings.ToValidUTF8(a.what[:longest], "") + "…"
+	}
+	return a.what
+}
+
+func (s step) when() string {
 	if s.after || s.unanswered {
-		when = "after "
+		return "after"
 	}
-	if len(what) > longest {
-		what = strings.ToValidUTF8(what[:longest], "") + "…"
-	}
+	return "before"
+}
+
+func (s step) String() string {
 	if s.nth > 1 {
-		return fmt.Sprintf("%s%s (no. %d)", when, what, s.nth)
+		return fmt.Sprintf("%s %s (no. %d)", s.when(), s.shortName(), s.nth)
 	}
-	return when + what
+	return s.when() + " " + s.shortName()
 }
 
 var slugWord = regexp.MustCompile(`[a-z][a-z0-9_]*`)
@@ -66,71 +70,7 @@ var slugWord = regexp.MustCompile(`[a-z][a-z0-9_]*`)
 // slug is the step's part in the name of a case.
 func (s step) slug() string {
 	const mostWords = 5
-	when, _, _ := strings.Cut(s.String(), " ")
-	what := strings.TrimPrefix(s.what, "the ")
-	if !transactionEnd.MatchString(what) {
-		what, _, _ = strings.Cut(what, "(")
-	}
-	words := slugWord.FindAllString(strings.ToLower(what), mostWords)
-	if transactionEnd.MatchString(what) {
-		words = words[:1]
-	}
-	slug := strings.Join(append([]string{when}, words...), "-")
+	what, _, _ := strings.Cut(strings.TrimPrefix(s.what, "the "), "(")
+	slug := strings.Join(append([]string{s.when()}, slugWord.FindAllString(strings.ToLower(what), mostWords)...), "-")
 	return slug[:min(len(slug), 60)]
 }
-
-var (
-	// sqlNoise matches comments, and what varies from one message to the next.
-	sqlNoise       = regexp.MustCompile(`(?is)--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|\$\d+|\b\d+(?:\.\d+)?\b|SAVEPOINT\s+[^\s;]+`)
-	transactionEnd = regexp.MustCompile(`(?i)^(COMMIT|END|ROLLBACK)\b`)
-)
-
-// shapeOf returns a statement without its values, which also keeps them out of
-// what is stored. It is empty for one that does nothing.
-func shapeOf(statement string) string {
-	const longest = 2000
-	shape := sqlNoise.ReplaceAllStringFunc(statement, func(noise string) string {
-		switch noise[0] {
-		case '-', '/':
-			return " "
-		case '$':
-			return noise
-		case 's', 'S':
-			return "SAVEPOINT"
-		}
-		return "?"
-	})
-	shape = strings.Trim(strings.Join(strings.Fields(shape), " "), "; ")
-	return shape[:min(len(shape), longest)]
-}
-
-// statementNames names the statements of an instance's connections. A commit is
-// named after the statement before it, since a consumer may have several.
-type statementNames struct {
-	mu     sync.Mutex
-	latest map[any]struct{ shape, name string }
-}
-
-func (n *statementNames) of(connection any, statement string, isReply bool) string {
-	shape := shapeOf(statement)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	latest := n.latest[connection]
-	switch {
-	case isReply && latest.shape == shape:
-		return latest.name
-	case isReply || shape == "":
-		return shape
-	}
-	name := shape
-	if transactionEnd.MatchString(shape) && latest.shape != "" {
-		words := strings.Fields(latest.shape)
-		name = fmt.Sprintf("%s (of %s…)", shape, strings.Join(words[:min(len(words), 3)], " "))
-	}
-	latest.shape, latest.name = shape, name
-	n.latest[connection] = latest
-	return name
-}
-
-// pathNoise matches the ids in a URL's path.
-var pathNoise = regexp.MustCompile(idPattern.String() + `|\d+`)

@@ -16,8 +16,8 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/internal/scenario"
-	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/subject"
+	"github.com/oncecheck/oncecheck/internal/services"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
 )
 
 // Limits, set above what a test on one machine can use.
@@ -32,16 +32,20 @@ const MaxParallel = 64
 
 // Brokers lists those that a foreign program can be led to.
 func Brokers() []string {
-	return slices.DeleteFunc(servers.Brokers(), func(name string) bool {
-		adapter, _ := servers.AdapterFor(name)
-		_, introduces := adapter.(adapters.Introducer)
+	return slices.DeleteFunc(catalog.Brokers(), func(name string) bool {
+		plain, _ := catalog.Named(name).Broker.Resolve("q", nil) // Every broker has defaults.
+		_, introduces := plain.Connector.(adapters.Introducer)
 		return !introduces
 	})
 }
 
 // Faults lists those that a sweep can skip.
 func Faults() []string {
-	return append(sweep.StepFaults(), sweep.Resend, sweep.LateDuplicate, sweep.Twin, sweep.PartialBatch, sweep.HalfOpen, sweep.Chaos)
+	var names []string
+	for _, fault := range stepFaults() {
+		names = append(names, fault.name)
+	}
+	return append(names, sweep.Resend, sweep.LateDuplicate, sweep.Twin, sweep.PartialBatch, sweep.HalfOpen, sweep.Chaos)
 }
 
 // validate checks the spec and settles its spelling and its defaults.
@@ -82,10 +86,7 @@ func (s *Spec) checkCommand() (err error) {
 
 func shell(line string) []string { return []string{"sh", "-c", line} }
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	databaseURL  = regexp.MustCompile(`(?i)^(jdbc:)?postgres(ql)?(\+\w+)?://`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (s *Spec) checkEnv() error {
 	for i, name := range s.PassEnv {
@@ -97,7 +98,7 @@ func (s *Spec) checkEnv() error {
 		switch {
 		case !variableName.MatchString(name):
 			return s.errorf("env."+name, "a variable's name has only letters, digits and underscores")
-		case databaseURL.MatchString(value) && !reference.MatchString(value):
+		case len(storesAt(value)) > 0 && !reference.MatchString(value):
 			return s.errorf("env."+name, "this leads to a database that is not a throw-away one, and effects are doubled on purpose. "+
 				`Set it to "${DATABASE_URL}", and name a database of your own, if you must, with --existing-database`)
 		}
@@ -131,14 +132,11 @@ func (s *Spec) checkWords() (err error) {
 	}
 	choose("broker", "broker", &s.Broker, Brokers())
 	if s.Server.Name != "" {
-		choose("server.name", "server", &s.Server.Name, servers.Names(s.Broker))
+		choose("server.name", "server", &s.Server.Name, catalog.Named(s.Broker).Names())
 	}
 	if s.Database != (Database{}) {
-		s.Database.Kind = cmp.Or(s.Database.Kind, postgres)
-		if strings.EqualFold(s.Database.Kind, "postgresql") {
-			s.Database.Kind = postgres
-		}
-		choose("database.kind", "database", &s.Database.Kind, []string{postgres, sqlite})
+		s.Database.Kind = cmp.Or(catalog.Named(strings.ToLower(s.Database.Kind)).Name, s.Database.Kind, catalog.Stores()[0])
+		choose("database.kind", "database", &s.Database.Kind, catalog.Stores())
 	}
 	for i := range s.Sweep.Skip {
 		choose(fmt.Sprintf("sweep.skip[%d]", i), "fault", &s.Sweep.Skip[i], Faults())
@@ -196,7 +194,8 @@ func (s *Spec) checkEffects() error {
 		e := &s.Effects[i]
 		sources := e.sources()
 		if len(sources) != 1 {
-			return s.errorf(fmt.Sprintf("effects[%d]", i), "an effect needs exactly one of http, sql, command and output")
+			return s.errorf(fmt.Sprintf("effects[%d]", i), "an effect needs exactly one of http, %s, command and output",
+				strings.Join(slices.Sorted(maps.Keys(Query{}.Types())), ", "))
 		}
 		if e.Name == "" {
 			if e.Name = sources[0]; s.effect(e.Name) != e {
@@ -209,7 +208,7 @@ func (s *Spec) checkEffects() error {
 			return s.errorf(fmt.Sprintf("effects[%d].%s", i, key), "%s", problem)
 		}
 	}
-	if s.Output != (Queue{}) && !s.hasOutput() {
+	if (s.Output.Name != "" || len(s.Output.Settings.With(nil)) > 0) && !s.hasOutput() {
 		return s.errorf("output", `no effect has "output: true"`)
 	}
 	return nil
@@ -218,22 +217,24 @@ func (s *Spec) checkEffects() error {
 func (s *Spec) problemOf(e *Effect) (key, problem string) {
 	partner := s.effect(e.Announces)
 	hasBody := e.HTTP || e.Output
+	queryKey, _ := e.query()
+	readers := catalog.Names(func(s services.Service) bool { return s.Store != nil && s.Store.QueryKey == queryKey })
 	_, badPath := path.Match(e.Path, "")
 	if e.Each != "" {
-		if each, err := subject.ParseAmount(e.Each); err != nil || each.Sign() == 0 {
+		if each, err := parseAmount(e.Each); err != nil || each.Sign() == 0 {
 			return "each", "must be a number other than zero: what one message adds"
 		}
 	}
 	switch {
 	case s.effect(e.Name) != e:
 		return "name", "another effect has this name"
-	case e.SQL != "" && s.Database.Kind == "":
-		return "sql", `a query needs a database: add "database: {kind: postgres}" or "database: {kind: sqlite}"`
+	case queryKey != "" && !slices.Contains(readers, s.Database.Kind):
+		return queryKey, `a query needs a database: add "database: {kind: ` + strings.Join(readers, `}" or "database: {kind: `) + `}"`
 	case e.Path != "" && (!e.HTTP || badPath != nil || e.Path[0] != '/'):
 		return "path", "only an http effect has one, such as /effects/charges or /customers/*/mail"
 	case e.Total && hasBody:
 		return "total", "only a query or a command can give a total"
-	case e.Each != "" && e.SQL == "" && !e.Total:
+	case e.Each != "" && queryKey == "" && !e.Total:
 		return "each", "only a query, or a command's total, can be a counter or a sum"
 	case e.Key != "" && !hasBody:
 		return "key", "this names a field of a JSON body, which only http and output have"
@@ -244,16 +245,21 @@ func (s *Spec) problemOf(e *Effect) (key, problem string) {
 		return "announces", fmt.Sprintf("no other effect is called %.60q", e.Announces)
 	case partner.Announces != "" || partner.Total || e.Total:
 		return "announces", "a pair is two effects that are told by message, of which one announces the other"
-	case (e.Key != "") != (partner.Key != "" || partner.SQL != "" && s.keyed(partner)):
+	case (e.Key != "") != (partner.Key != "" || len(partner.Query) > 0 && s.keyed(partner)):
 		return "key", "both effects of a pair need a key, or neither; a query gives its key as its second column"
 	}
 	return "", ""
 }
 
 func (e *Effect) sources() (names []string) {
-	for name, set := range map[string]bool{"http": e.HTTP, "sql": e.SQL != "", "command": e.Command != "", "output": e.Output} {
+	for name, set := range map[string]bool{"http": e.HTTP, "command": e.Command != "", "output": e.Output} {
 		if set {
 			names = append(names, name)
+		}
+	}
+	for key, text := range e.Query {
+		if text != "" {
+			names = append(names, key)
 		}
 	}
 	return names

@@ -18,6 +18,7 @@ func AMQP091() Protocol {
 			ServerError: points,
 			Detach:      {Delivery},
 		},
+		Step: func(unit Unit) Step { return brokerStep(unit, points, rabbitBodies) },
 	}
 }
 

@@ -9,15 +9,17 @@ import "github.com/oncecheck/oncecheck/internal/amqp10"
 // Microsoft's Go SDK reports its own retry as a success without sending it, and
 // the broker would be blamed for the redelivery.
 func AMQP10() Protocol {
+	canFail := []Point{Send, SendReply, AckReply}
 	return Protocol{
 		Name:       "AMQP 1.0",
 		NewSession: func() Session { return &busConnection{busState: newBusState()} },
 		Points:     Points(),
 		Tamperings: map[Tampering][]Point{
 			Throttle:    {Send},
-			ServerError: {Send, SendReply, AckReply},
+			ServerError: canFail,
 			Detach:      Points(),
 		},
+		Step: func(unit Unit) Step { return brokerStep(unit, canFail, busBodies) },
 	}
 }
 

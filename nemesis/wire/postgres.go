@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"regexp"
 	"strings"
@@ -35,11 +36,15 @@ type postgresSession struct {
 	// those that the server has to answer, oldest first.
 	arriving roundTrip
 	waiting  []*roundTrip
+	// latest is the SQL of the last round trip that had any.
+	latest string
 }
 
 // roundTrip is the Detail of a request's unit.
 type roundTrip struct {
 	statements []string
+	// previous is the SQL of the round trip before it.
+	previous string
 	// extended says that it ends with Sync, and split that a part has gone ahead.
 	extended, split bool
 	// failed says that the server was sent an error to raise in its place.
@@ -134,7 +139,8 @@ func (p *postgresSession) readRequest(s *stream, kind byte, body []byte) error {
 		fallthrough
 	case 'S', 'F': // Sync, FunctionCall
 		trip := p.arriving
-		trip.extended = kind == 'S'
+		trip.extended, trip.previous = kind == 'S', p.latest
+		p.latest = cmp.Or(trip.statement(), p.latest)
 		p.arriving, p.waiting = roundTrip{}, append(p.waiting, &trip)
 		p.give(s, ToBroker, &trip)
 	case 'H': // Flush: the client waits for what the server has so far.

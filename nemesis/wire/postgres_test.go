@@ -18,10 +18,6 @@ const (
 
 var pgReady = pg("Z", "")
 
-func everyStatement() Session {
-	return NewPostgresSession(func(string) [2]Point { return [2]Point{Request, Reply} })
-}
-
 func pgOpening() []turn {
 	return []turn{up(pgOffer), down("N"), up(pgStartUp), down(pg("R")), up(pg("p", "password")), down(pg("S", "a", "b") + pgReady)}
 }
@@ -37,22 +33,22 @@ func pgConversation() []turn {
 
 func TestPostgresRoundTripsAreUnits(t *testing.T) {
 	for _, size := range []int{1, 7, atOnce} {
-		if last := converse(t, everyStatement(), size, pgConversation()...); last.Statement != "INSERT 2; INSERT 1" {
+		if last := converse(t, Postgres().NewSession(), size, pgConversation()...); last.Statement != "INSERT 2; INSERT 1" {
 			t.Errorf("the last reply answers %q", last.Statement)
 		}
 	}
 }
 
 func TestPostgresHoldsNothingThatAPeerWaitsFor(t *testing.T) {
-	converse(t, everyStatement(), 3, append(pgOpening(),
+	converse(t, Postgres().NewSession(), 3, append(pgOpening(),
 		up(pg("Q", "COPY t FROM STDIN"), Request), down(pg("G")), up(pg("d", "row")+pg("c")), down(pg("C")+pgReady, Reply),
 		down(pg("A", "a notification")),
 	)...)
-	converse(t, everyStatement(), 3, up(pgOffer), down("S"), up("\x16\x03\x01"), down("\x16\x03"))
+	converse(t, Postgres().NewSession(), 3, up(pgOffer), down("S"), up("\x16\x03\x01"), down("\x16\x03"))
 }
 
 func TestPostgresFailsAStatementOnTheServer(t *testing.T) {
-	session := everyStatement()
+	session := Postgres().NewSession()
 	commit := converse(t, session, atOnce, append(pgOpening(), up(pg("Q", "commit"), Request))...)
 	if out := mustTamper(t, session, commit, ServerError); string(out[ToBroker]) != pg("Q", "ROLLBACK; "+postgresFailure) {
 		t.Errorf("the server is sent %q", out[ToBroker])
@@ -64,6 +60,19 @@ func TestPostgresFailsAStatementOnTheServer(t *testing.T) {
 }
 
 func FuzzPostgres(f *testing.F) {
-	protocol := Protocol{NewSession: everyStatement, Tamperings: map[Tampering][]Point{ServerError: {Request, Reply}}}
+	protocol := Postgres()
+	protocol.Tamperings[ServerError] = protocol.Points
 	fuzz(f, sample{protocol: protocol, turns: pgConversation()})
+}
+
+func TestAStatementsShapeIsTheSameForEveryMessage(t *testing.T) {
+	for statement, want := range map[string]string{
+		"INSERT INTO t2 (a, b)\n  VALUES ('it''s -- 1', 2.5, $3); -- note": "INSERT INTO t2 (a, b) VALUES (?, ?, $3)",
+		`/* trace 7 */ RELEASE SAVEPOINT "s140_x12"`:                       "RELEASE SAVEPOINT",
+		"-- ping": "",
+	} {
+		if got := shapeOf(statement); got != want {
+			t.Errorf("%q: got %q, want %q", statement, got, want)
+		}
+	}
 }

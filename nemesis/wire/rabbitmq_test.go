@@ -9,7 +9,6 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/adapters/rabbitmq"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
@@ -17,7 +16,7 @@ import (
 
 func TestRabbitMQ(t *testing.T) {
 	t.Parallel()
-	b := startBroker(t, "rabbitmq", servers.Native, wire.AMQP091(), adapters.Queue{})
+	b := startBroker(t, "rabbitmq", servers.Native, wire.AMQP091(), adapters.Settings{})
 	const nack, internal = "basic.nack", "INTERNAL_ERROR"
 	b.run(t, []trial{
 		{nemesis.Cut, wire.Send, told(anyError), left(0), true},
@@ -63,7 +62,7 @@ func (b *broker) resubscribe(t *testing.T) {
 	cancelled := channel.NotifyCancel(make(chan string, 1))
 	p := r.producer(r.direct)
 	processOne := func(body string) {
-		deliveries, err := channel.Consume(rabbitmq.QueueName(r.queue, adapters.MainQueue), "mine", false, false, false, false, nil)
+		deliveries, err := channel.Consume(r.queue.Name, "mine", false, false, false, false, nil)
 		r.must(err)
 		r.must(r.send(p, body)...)
 		d := <-deliveries

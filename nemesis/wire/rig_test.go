@@ -12,7 +12,8 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/servers"
-	"github.com/oncecheck/oncecheck/internal/servers/serverstest"
+	"github.com/oncecheck/oncecheck/internal/services/catalog"
+	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
@@ -27,15 +28,15 @@ type broker struct {
 	adapter  adapters.Adapter
 	direct   adapters.Endpoint
 	protocol wire.Protocol
-	queue    adapters.Queue
+	settings adapters.Settings
 	queues   atomic.Int32
 }
 
-func startBroker(t *testing.T, name string, runtime servers.Runtime, protocol wire.Protocol, queue adapters.Queue) *broker {
+func startBroker(t *testing.T, name string, runtime servers.Runtime, protocol wire.Protocol, settings adapters.Settings) *broker {
 	t.Helper()
-	adapter, _ := servers.AdapterFor(name)
-	server := serverstest.Start(t, servers.Spec{Broker: name, Runtime: runtime})
-	return &broker{adapter: adapter, direct: server.Nodes()[0].Endpoint(), protocol: protocol, queue: queue}
+	adapter := catalog.Named(name).Broker
+	server := servicestest.Start(t, servers.Spec{Service: name, Runtime: runtime})
+	return &broker{adapter: adapter, direct: server.Nodes()[0].Endpoint(), protocol: protocol, settings: settings}
 }
 
 // rig is a fresh queue, and a proxy to it that reads the wire.
@@ -54,13 +55,12 @@ func (b *broker) newRig(t *testing.T) *rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
-	r := &rig{broker: b, t: t, ctx: ctx, queue: b.queue, network: nemesis.NewNetwork(1)}
+	r := &rig{broker: b, t: t, ctx: ctx, network: nemesis.NewNetwork(1)}
 	t.Cleanup(func() { r.network.Close() })
-	r.queue.Name = fmt.Sprintf("wire-%d", b.queues.Add(1))
 	var err error
-	r.queue, _, err = b.adapter.Resolve(r.queue)
+	r.queue, err = b.adapter.Resolve(fmt.Sprintf("wire-%d", b.queues.Add(1)), b.settings)
 	r.must(err)
-	r.admin, err = b.adapter.Admin(ctx, b.direct, r.queue)
+	r.admin, err = r.queue.Admin(ctx, b.direct)
 	r.must(err)
 	t.Cleanup(func() { r.admin.Close() })
 	r.must(r.admin.Create(ctx))
@@ -81,7 +81,7 @@ func (r *rig) must(errs ...error) {
 
 func (r *rig) producer(at adapters.Endpoint) adapters.Producer {
 	r.t.Helper()
-	p, err := r.adapter.Producer(r.ctx, at, r.queue)
+	p, err := r.queue.Producer(r.ctx, at)
 	r.must(err)
 	r.t.Cleanup(func() { p.Close() })
 	return p
@@ -89,7 +89,7 @@ func (r *rig) producer(at adapters.Endpoint) adapters.Producer {
 
 func (r *rig) consumer(at adapters.Endpoint) adapters.Consumer {
 	r.t.Helper()
-	c, err := r.adapter.Consumer(r.ctx, at, r.queue, adapters.MainQueue)
+	c, err := r.queue.Consumer(r.ctx, at, adapters.MainQueue)
 	r.must(err)
 	r.t.Cleanup(func() { c.Close() })
 	return c
@@ -164,7 +164,7 @@ func (r *rig) under(fault nemesis.Fault, operation func()) {
 	go func() {
 		done <- (&nemesis.Nemesis{Recorder: r, Network: r.network}).Run(r.ctx, nemesis.Schedule{fault}, 0)
 	}()
-	for ; !r.network.Aiming(); time.Sleep(time.Millisecond) {
+	for ; !r.network.Waiting(); time.Sleep(time.Millisecond) {
 		r.must(r.ctx.Err())
 	}
 	operation()

@@ -46,14 +46,15 @@ func (b *broker) reattach(t *testing.T) {
 
 	detachedAt(wire.Send, send, 0)
 	detachedAt(wire.SendReply, send, 1)
-	r.must(send())
+	// A message stays locked when its link is detached, so each receive needs another.
+	r.must(send(), send(), send())
 	detachedAt(wire.Delivery, func() error {
 		receiver, _ := receive()
 		_, err := receiver.Receive(r.ctx, nil)
 		return err
-	}, 2)
-	detachedAt(wire.Ack, process, 2)
-	detachedAt(wire.AckReply, process, 1)
+	}, 4)
+	detachedAt(wire.Ack, process, 4)
+	detachedAt(wire.AckReply, process, 3)
 	r.must(process())
-	r.awaitBacklog(adapters.Backlog{})
+	r.awaitBacklog(adapters.Backlog{Messages: 2})
 }

@@ -26,6 +26,7 @@ func SQS() Protocol {
 			ServerError:  Points(),
 			PartialBatch: {Send, Ack},
 		},
+		Step: func(unit Unit) Step { return brokerStep(unit, Points(), sqsBodies) },
 	}
 }
 
@@ -69,8 +70,10 @@ func (q *sqsSession) Holding() (_ int, lease time.Duration) {
 type exchange struct {
 	request *http.Request
 	content []byte
-	reply   *http.Response
-	action  string
+	// answer is the content of a reply that delivers messages.
+	answer []byte
+	reply  *http.Response
+	action string
 	// headSent says that the head went ahead of the body, for a 100 Continue.
 	headSent bool
 	// withheld holds the ids of the batch entries that the broker never saw.
@@ -160,9 +163,13 @@ func (q *sqsSession) readReply(way Way, s *stream) (bool, error) {
 	if !whole {
 		return false, err
 	}
-	switch point := sqsPoints[e.action][way]; {
+	point := sqsPoints[e.action][way]
+	if point == Delivery {
+		e.answer = m.content(data[:end])
+	}
+	switch {
 	case e.reply.StatusCode != http.StatusOK,
-		point == Delivery && !bytes.Contains(m.content(data[:end]), []byte("ReceiptHandle")):
+		point == Delivery && !bytes.Contains(e.answer, []byte("ReceiptHandle")):
 		s.pass(end)
 	case len(e.withheld) > 0:
 		s.replace(end, Unit{Bytes: e.failWithheld(m.content(data[:end])), Point: point, Detail: e})

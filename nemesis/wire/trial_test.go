@@ -162,7 +162,7 @@ func (b *broker) throttleOften(t *testing.T, others int) {
 
 func TestSQSOnSimulator(t *testing.T) {
 	t.Parallel()
-	b := startBroker(t, "sqs", servers.Builtin, wire.SQS(), adapters.Queue{Lease: 5 * time.Minute})
+	b := startBroker(t, "sqs", servers.Builtin, wire.SQS(), adapters.Settings{adapters.Lease: 5 * time.Minute})
 	b.run(t, sqsTrials())
 	t.Run("throttled often", func(t *testing.T) { b.throttleOften(t, 100) })
 }
@@ -189,7 +189,7 @@ func sqsTrials() []trial {
 
 func TestServiceBusOnSimulator(t *testing.T) {
 	t.Parallel()
-	b := startBroker(t, "servicebus", servers.Builtin, wire.AMQP10(), adapters.Queue{Lease: 5 * time.Minute})
+	b := startBroker(t, "servicebus", servers.Builtin, wire.AMQP10(), adapters.Settings{adapters.Lease: 5 * time.Minute})
 	b.run(t, []trial{
 		{nemesis.Cut, wire.Send, told(anyError), left(0), true},
 		{nemesis.Cut, wire.SendReply, told(anyError), left(1), true},
@@ -204,8 +204,8 @@ func TestServiceBusOnSimulator(t *testing.T) {
 		{nemesis.Detach, wire.Send, told(success), left(1), false},
 		{nemesis.Detach, wire.SendReply, told(success), left(2), false},
 		{nemesis.Detach, wire.Delivery, told(anyError), left(1), true},
-		// It settles anew through $management, but the lock went with the link.
-		{nemesis.Detach, wire.Ack, told("locklost"), left(1), true},
+		// It settles anew through $management, since the lock outlasts the link.
+		{nemesis.Detach, wire.Ack, told(success), left(0), true},
 		{nemesis.Detach, wire.AckReply, told("locklost"), left(0), true},
 	})
 	t.Run("throttled often", func(t *testing.T) { b.throttleOften(t, 1200) })

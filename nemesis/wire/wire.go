@@ -72,6 +72,8 @@ type Protocol struct {
 	// which each way of tampering works.
 	Points     []Point
 	Tamperings map[Tampering][]Point
+	// Step describes a unit that has a point. It may be called beside the session.
+	Step func(Unit) Step
 }
 
 // Session follows both ways of one connection. Its calls never overlap, but

@@ -1,4 +1,0 @@
-package rabbitmq
-
-// DeclaredType implements [adapters.Declared].
-func (Adapter) DeclaredType() string { return Classic }

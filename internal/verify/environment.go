@@ -1,0 +1,120 @@
+package verify
+
+import (
+	"context"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/rig"
+	"github.com/oncecheck/oncecheck/internal/subject"
+)
+
+// environment leads the user's programs to the parts of one case.
+type environment struct {
+	run    *Run
+	dir    string
+	broker adapters.Endpoint
+	// queues holds the consumer's queue, and then its output queue if it has one.
+	queues []adapters.Queue
+	stores []openStore
+
+	// brokerVariables names those that lead to the queue.
+	brokerVariables string
+}
+
+// addresses are those by which one program reaches each channel.
+type addresses map[channel]string
+
+// reference matches the use of one of our variables.
+var reference = regexp.MustCompile(`\$\{(\w+)\}`)
+
+func (e *environment) program(ctx context.Context, name string, argv []string, to addresses) (subject.Program, error) {
+	given, err := e.variables(ctx, name, to)
+	if err != nil {
+		return subject.Program{}, err
+	}
+	env := subject.NewEnvironment(e.run.id, filepath.Join(e.dir, name), e.run.fence)
+	if err := os.MkdirAll(env["HOME"], 0o700); err != nil {
+		return subject.Program{}, err
+	}
+	maps.Copy(env, given)
+	ours := maps.Clone(env)
+	expand := func(text string) (expanded, unknown string) {
+		return reference.ReplaceAllStringFunc(text, func(match string) string {
+			value, known := ours[strings.Trim(match, "${}")]
+			if !known {
+				value, unknown = match, match
+			}
+			return value
+		}), unknown
+	}
+	for variable, value := range e.run.ownEnv() {
+		var unknown string
+		if _, written := e.run.Env[variable]; written {
+			value, unknown = expand(value)
+		}
+		if env[variable] = value; unknown != "" {
+			return subject.Program{}, e.run.errorf("env."+variable, "%s is not set for this consumer; it has %s",
+				unknown, strings.Join(slices.Sorted(maps.Keys(given)), ", "))
+		}
+	}
+	// A shell expands its own line, and knows how to keep a value as text.
+	if len(argv) < 2 || argv[1] != "-c" {
+		argv = slices.Clone(argv)
+		for i := range argv {
+			argv[i], _ = expand(argv[i])
+		}
+	}
+	return subject.Program{Argv: argv, Env: env.List(), Dir: e.run.Dir}, nil
+}
+
+// variables returns those that lead a program to the case.
+func (e *environment) variables(ctx context.Context, name string, to addresses) (subject.Environment, error) {
+	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout)
+	defer cancel()
+	introduce := func(queue adapters.Queue) (adapters.Introduction, error) {
+		return queue.Connector.(adapters.Introducer).Introduce(ctx, e.broker.Through(to[viaBroker]))
+	}
+	queue, err := introduce(e.queues[0])
+	if err != nil {
+		return nil, err
+	}
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	env := subject.Environment{"EFFECT_URL": "http://" + to[viaSink] + "/effects", "STATE_DIR": e.dir, "INSTANCE": name, "PORT": port}
+	maps.Copy(env, queue.Env)
+	leads := slices.DeleteFunc(slices.Sorted(maps.Keys(queue.Env)), func(variable string) bool {
+		return variable != queue.QueueVariable && !strings.Contains(queue.Env[variable], to[viaBroker])
+	})
+	e.brokerVariables = strings.Join(leads, ", ")
+	if e.run.hasOutput() {
+		output, err := introduce(e.queues[1])
+		if err != nil {
+			return nil, err
+		}
+		env["OUTPUT_QUEUE_NAME"], env["OUTPUT_"+output.QueueVariable] = output.Env["QUEUE_NAME"], output.Queue
+	}
+	for _, s := range e.stores {
+		maps.Copy(env, s.Env(to[s.via]))
+	}
+	return env, nil
+}
+
+// freePort returns one on which a consumer can serve its health checks.
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
+}

@@ -1,0 +1,159 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/oncecheck/oncecheck/internal/sink"
+	"github.com/oncecheck/oncecheck/internal/subject"
+	"github.com/oncecheck/oncecheck/nemesis"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
+)
+
+// instance is a copy of the consumer, with proxies of its own.
+type instance struct {
+	*subject.Instance
+	// reached says that some life of it has connected to the broker.
+	reached atomic.Bool
+}
+
+// link names the instance's proxy on a channel.
+func (i *instance) link(via channel) string { return i.Name + "/" + string(via) }
+
+// restless says that the instance keeps ending.
+func (i *instance) restless() bool { return len(i.Exits()) >= 4 }
+
+// fleet is the user's programs in one case.
+type fleet struct {
+	run     *Run
+	env     *environment
+	sink    *sink.Sink
+	traffic *traffic
+
+	instances []*instance
+	// daemons each stop what a set-up command has left running.
+	daemons []func()
+}
+
+// add starts one more instance.
+func (f *fleet) add(ctx context.Context) error {
+	i := &instance{Instance: &subject.Instance{Name: fmt.Sprint("c", len(f.instances)+1), Turns: f.run.turns}}
+	i.Tell = func(what string) { f.traffic.tell(i, what) }
+	route := func(via channel, upstream string, protocol wire.Protocol) (string, error) {
+		return f.traffic.network.RouteTapped(i.link(via), upstream, protocol.NewSession, f.traffic.tap(i, via, protocol))
+	}
+	var started atomic.Bool // We pass through its proxy too, to introduce the queue.
+	broker := f.run.service.Broker.Protocol
+	broker.NewSession = func() wire.Session {
+		if started.Load() {
+			i.reached.Store(true)
+			i.Connected()
+		}
+		return f.run.service.Broker.Protocol.NewSession()
+	}
+
+	to := addresses{}
+	var err error
+	if to[viaBroker], err = route(viaBroker, f.env.broker.Dial, broker); err != nil {
+		return err
+	}
+	for _, s := range f.env.stores {
+		if s.Address() == "" {
+			continue
+		}
+		if to[s.via], err = route(s.via, s.Address(), s.protocol); err != nil {
+			return err
+		}
+	}
+	if to[viaSink], err = f.sink.Open(f.tapSink(i)); err != nil {
+		return err
+	}
+	if i.Program, err = f.env.program(ctx, i.Name, f.run.Command, to); err != nil {
+		return err
+	}
+	started.Store(true)
+	i.Start()
+	f.instances = append(f.instances, i)
+	return nil
+}
+
+// pathNoise matches the ids in a URL's path.
+var pathNoise = regexp.MustCompile(idPattern.String() + `|\d+`)
+
+func (f *fleet) tapSink(by *instance) func(*sink.Call) {
+	return func(call *sink.Call) {
+		unit := &nemesis.Crossing{Cut: func() { call.Cut = true }, Tamper: func(wire.Tampering) bool { call.Fail = true; return true }}
+		name := pathNoise.ReplaceAllString(f.run.secrets.Hide(call.Method+" "+call.Path), "?")
+		f.traffic.cross(unit, by, viaSink, wire.Step{Name: name, After: call.After, CanFail: true})
+	}
+}
+
+// helper returns a line for the shell that runs beside the consumer, with no proxy
+// in its way.
+func (f *fleet) helper(ctx context.Context, line string) (_ subject.Program, err error) {
+	to := addresses{viaBroker: f.env.broker.Dial}
+	for _, s := range f.env.stores {
+		to[s.via] = s.Address()
+	}
+	if to[viaSink], err = f.sink.Open(func(*sink.Call) {}); err != nil {
+		return subject.Program{}, err
+	}
+	return f.env.program(ctx, "setup", shell(line), to)
+}
+
+// setUp runs the user's set-up commands.
+func (f *fleet) setUp(ctx context.Context) error {
+	for i, line := range f.run.Setup {
+		program, err := f.helper(ctx, line)
+		if err != nil {
+			return err
+		}
+		var output subject.Output
+		if err = f.runSetup(ctx, program, &output); err != nil {
+			return &BrokenLink{fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(f.run.Setup), err), subject.LastLines(f.run.secrets.Hide(output.String()))}
+		}
+	}
+	return nil
+}
+
+func (f *fleet) runSetup(ctx context.Context, program subject.Program, output *subject.Output) error {
+	select {
+	case f.run.turns <- struct{}{}:
+		defer func() { <-f.run.turns }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	allowed := f.run.Sweep.Start
+	ctx, cancel := context.WithTimeoutCause(ctx, allowed, fmt.Errorf("it did not end within %v (sweep.start)", allowed))
+	defer cancel()
+	stop, err := program.RunSetup(ctx, output)
+	f.daemons = append(f.daemons, stop)
+	return err
+}
+
+func (f *fleet) stop() {
+	for _, i := range f.instances {
+		i.Stop()
+	}
+}
+
+// has says whether any instance passes a test.
+func (f *fleet) has(test func(*instance) bool) bool { return slices.ContainsFunc(f.instances, test) }
+
+// printed returns what the instances have printed, without secrets.
+func (f *fleet) printed() string {
+	var all strings.Builder
+	for _, i := range f.instances {
+		if text := i.Output.String(); text != "" {
+			if len(f.instances) > 1 {
+				fmt.Fprintf(&all, "[oncecheck: the output of %s]\n", i.Name)
+			}
+			all.WriteString(strings.TrimSuffix(text, "\n") + "\n")
+		}
+	}
+	return f.run.secrets.Hide(all.String())
+}

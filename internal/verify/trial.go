@@ -1,0 +1,142 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/checkers/sweep"
+	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/rig"
+	"github.com/oncecheck/oncecheck/internal/sink"
+)
+
+// sinkLimit is the most that a consumer may post in one case.
+const sinkLimit = 256 << 20
+
+// trial is one case while it runs, on a rig of its own. One goroutine directs it.
+type trial struct {
+	run  *Run
+	name string
+	rig  *rig.Rig
+	// queue is the one that the consumer reads.
+	queue adapters.Queue
+	sink  *sink.Sink
+
+	journal  *journal
+	messages *messages
+	traffic  *traffic
+	fleet    *fleet
+	effects  *effects
+	progress *progress
+}
+
+// newTrial builds a trial with no instance yet. Its number is its case's, or 0 for
+// the canary, which is not recorded. Close it even after an error.
+func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, err error) {
+	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout+r.Sweep.Start)
+	defer cancel()
+	t = &trial{run: r, name: name, sink: &sink.Sink{Limit: sinkLimit}, journal: &journal{run: r, number: number}}
+	env := &environment{run: r}
+	t.fleet = &fleet{run: r, env: env, sink: t.sink}
+
+	queues, err := r.resolveQueues(fmt.Sprintf("oncecheck-%s-%d", r.id, r.lastTrial.Add(1)))
+	if err != nil {
+		return t, err
+	}
+	t.queue = queues[0]
+	t.rig, err = rig.Build(ctx, rig.Topology{Seed: *r.Seed, Broker: &r.broker, Queues: queues})
+	if errors.Is(err, adapters.ErrQueueExists) {
+		return t, r.errorf("queue.name", "%v; a test uses only queues that it makes itself, since it doubles and drains messages", errors.Unwrap(err))
+	} else if err != nil {
+		return t, err
+	}
+	r.served(t.rig.Broker.Info())
+
+	t.messages = &messages{run: r, journal: t.journal, queue: t.queue, named: map[string]*message{}}
+	t.traffic = newTraffic(r, t.rig.Network, t.journal, t.messages)
+	t.effects = &effects{run: r, messages: t.messages}
+	t.progress = &progress{run: r, queue: t.queue, traffic: t.traffic, fleet: t.fleet, effects: t.effects}
+	t.fleet.traffic, env.broker, env.queues = t.traffic, t.rig.Home(), queues
+	if env.dir, err = t.rig.NewFolder(); err != nil {
+		return t, err
+	}
+	if err := t.connect(ctx); err != nil {
+		return t, err
+	}
+	if env.stores, err = r.openStores(ctx, t.rig, env.dir); err != nil {
+		return t, err
+	}
+	return t, t.effects.watch(ctx, t.rig, t.fleet)
+}
+
+// connect opens our own connections to the queue, which pass no proxy.
+func (t *trial) connect(ctx context.Context) (err error) {
+	if t.progress.admin, err = t.queue.Admin(ctx, t.rig.Home()); err != nil {
+		return err
+	}
+	t.rig.OnClose("disconnect", func(context.Context) error { _ = t.progress.admin.Close(); return nil })
+	if t.messages.producer, err = t.queue.Producer(ctx, t.rig.Home()); err != nil {
+		return err
+	}
+	t.rig.OnClose("disconnect", func(context.Context) error { _ = t.messages.producer.Close(); return nil }) // Every send has had its answer.
+	return nil
+}
+
+// stopConsumer ends every instance and its connections.
+func (t *trial) stopConsumer() {
+	t.fleet.stop()
+	if t.rig != nil {
+		t.rig.Network.Close()
+	}
+	t.sink.Close()
+}
+
+func (t *trial) close() {
+	t.stopConsumer()
+	for _, stop := range t.fleet.daemons {
+		stop()
+	}
+	if text := t.fleet.printed(); text != "" {
+		if err := t.run.folder.PutLog(t.name, text); err != nil {
+			t.run.note(fmt.Sprintf("Could not keep the consumer's output: %v.", err))
+		}
+	}
+	if t.rig != nil {
+		t.run.note(t.rig.Close()...)
+	}
+}
+
+// finish lets the consumer empty the queue, and records what came of the case.
+func (t *trial) finish(ctx context.Context) error {
+	overdue, err := t.progress.awaitWork(ctx, false)
+	t.traffic.unfollow()
+	if err == nil && !overdue {
+		// A last canary, before anything is restarted, shows a consumer that is stuck.
+		if err = t.messages.send(ctx, t.messages.compose(canaryRole, 0)); err == nil {
+			overdue, err = t.progress.awaitWork(ctx, true)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.conclude(ctx, overdue)
+}
+
+// conclude stops the consumer, and reads the queue and the effects.
+func (t *trial) conclude(ctx context.Context, overdue bool) error {
+	if err := t.progress.awaitSteadyEffects(ctx); err != nil {
+		return err
+	}
+	t.stopConsumer()
+	t.rig.Drain(ctx, t.journal, rig.Drain{
+		Queue: t.queue, Client: sweep.Drainer, Reader: &leftovers{queue: t.queue, messages: t.messages, overdue: overdue, taken: map[string]bool{}},
+		// What the consumer held comes back a moment after its connection has closed.
+		Lease: max(t.progress.lease(), time.Second), Patience: t.progress.patience(), Emptied: !overdue,
+	})
+	// The judge reads the outcome from the history.
+	_ = rig.Span(t.journal, history.Event{Op: history.Observe}, func(*history.Event) error { return t.effects.record(ctx, t.journal) })
+	return context.Cause(ctx)
+}
