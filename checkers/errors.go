@@ -26,3 +26,6 @@ func (e *ContradictionError) Error() string {
 	}
 	return fmt.Sprintf("event %d (%q at %v): %s", e.Number, what, e.Event.Time, e.Problem)
 }
+
+// ErrNeverStarted is the problem with the end of an operation that has no start.
+var ErrNeverStarted = errors.New("it ends an operation that is not under way")

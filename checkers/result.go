@@ -1,11 +1,16 @@
-// Package checkers judges a history. It does no I/O, reads no clock and knows
-// no broker by name: all it needs is in the history's header and events.
+// Package checkers holds what every judgement of a history shares: its result,
+// the table of what fails a run, and the proof of a loss. Package judge is the
+// way in. No checker does I/O, reads a clock, or knows a broker or a fault by
+// name: all it needs is in the history's header and events.
 package checkers
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // Kind names a class of anomaly.
@@ -35,6 +40,17 @@ func Kinds() []Kind {
 	return []Kind{Lost, Stuck, DeadLettered, Duplicated, Redelivered, Reordered, Unexpected, Corrupted, DeliveredAfterRefusal, Ghost, Zombie}
 }
 
+// CountsMessages says that a message has this anomaly or has not, however many
+// destinations or effects show it. The other kinds count deliveries or effects.
+func (k Kind) CountsMessages() bool {
+	switch k {
+	case Lost, Stuck, DeadLettered, Reordered, DeliveredAfterRefusal, Undecided:
+		return true
+	default:
+		return false
+	}
+}
+
 // Undecided is the kind of the finding that lists missing messages whose loss
 // is not proven. It is no anomaly: it makes a run inconclusive.
 const Undecided Kind = "undecided"
@@ -48,6 +64,8 @@ type Result struct {
 	// Notes are remarks that do not bear on the verdict.
 	Notes  []string `json:"notes,omitempty"`
 	Counts Counts   `json:"counts"`
+	// Destinations has the counts of each, where there are several.
+	Destinations []DestinationCounts `json:"destinations,omitempty"`
 	// Effects has the counts of each kind of effect, where messages have any.
 	Effects []EffectCounts `json:"effects,omitempty"`
 	// Anomalies counts each kind that occurred, allowed or not.
@@ -64,7 +82,8 @@ type Result struct {
 	Timeline Timeline `json:"-"`
 }
 
-// Counts are exact totals, in messages unless stated.
+// Counts are exact totals, in messages unless stated. A message is delivered if
+// it reached every destination that it was routed to, and lost if any lost it.
 type Counts struct {
 	Attempted    int `json:"attempted"`
 	Acknowledged int `json:"acknowledged"`
@@ -82,6 +101,26 @@ type Counts struct {
 	Undecided  int `json:"undecided"`
 }
 
+// AddMessage counts one that was sent.
+func (c *Counts) AddMessage(acknowledged, delivered bool) {
+	c.Attempted++
+	if acknowledged {
+		c.Acknowledged++
+	}
+	if delivered {
+		c.Delivered++
+	}
+	if delivered && !acknowledged {
+		c.Recovered++
+	}
+}
+
+// DestinationCounts are the totals of the messages routed to one destination.
+type DestinationCounts struct {
+	Name string `json:"name"`
+	Counts
+}
+
 // EffectCounts are the exact totals of one kind of effect.
 type EffectCounts struct {
 	Name      string `json:"name"`
@@ -92,10 +131,12 @@ type EffectCounts struct {
 	Lost       int `json:"lost"`
 }
 
-// Finding is all the anomalies of one kind that share a cause.
+// Finding is all the anomalies of one kind that share a cause and a destination.
 type Finding struct {
 	Kind  Kind  `json:"kind"`
 	Cause Cause `json:"cause"`
+	// Destination is empty if the history has only one.
+	Destination string `json:"destination,omitempty"`
 	// Count is exact, however few the examples.
 	Count int `json:"count"`
 	// Fails says whether it fails the run; Ruling says why or why not, as in
@@ -111,6 +152,14 @@ type Finding struct {
 	Messages []int64 `json:"-"`
 	// PerBucket counts it in each bucket of the result's timeline.
 	PerBucket []int `json:"-"`
+}
+
+// Place returns " in NAME" for a finding that has a destination.
+func (f Finding) Place() string {
+	if f.Destination == "" {
+		return ""
+	}
+	return " in " + f.Destination
 }
 
 // Cause names why an anomaly happened, such as "lease-expired".
@@ -158,6 +207,15 @@ type Fault struct {
 	// Recovery is the time from the heal until the clients that it touched made
 	// progress again. It is nil where the history does not show that.
 	Recovery *time.Duration `json:"recovery,omitempty"`
+}
+
+// Phrase names the fault within a sentence.
+func (f *Fault) Phrase() string {
+	kind := strings.ReplaceAll(f.Kind, "-", " ")
+	if f.OnlySlows || kind == "" {
+		kind = strings.TrimSpace(kind + " fault")
+	}
+	return fmt.Sprintf("the %s at %s", kind, words.ShortSeconds(f.Start))
 }
 
 // Outage is a window in which operations of one kind were tried and none

@@ -16,6 +16,9 @@ const (
 	Fail
 )
 
+// Verdicts lists every verdict.
+func Verdicts() []Verdict { return []Verdict{Pass, Fail, Inconclusive} }
+
 func (v Verdict) String() string {
 	switch v {
 	case Pass:
@@ -32,7 +35,7 @@ func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil 
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (v *Verdict) UnmarshalText(text []byte) error {
-	for _, known := range []Verdict{Pass, Fail, Inconclusive} {
+	for _, known := range Verdicts() {
 		if strings.EqualFold(string(text), known.String()) {
 			*v = known
 			return nil

@@ -98,7 +98,7 @@ func (p pattern) expect(t *testing.T, v results.Verification) {
 	t.Helper()
 	held := v.Verdict == checkers.Pass
 	if p.cause != "" {
-		held = v.Verdict == checkers.Fail && len(v.Sweep.With(p.cause)) > 0
+		held = v.Verdict == checkers.Fail && len(v.Sweep.With(checkers.Finding{Cause: p.cause})) > 0
 	}
 	if !held {
 		t.Errorf("want %q\n%s", p.cause, v.Text())

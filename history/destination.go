@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -58,6 +59,15 @@ func (ds *Destinations) Find(name string) (int, error) {
 	return ds.search(name)
 }
 
+// ShownName returns what results call the destination at a place: nothing, if it
+// is the only one.
+func (ds *Destinations) ShownName(place int) string {
+	if len(ds.List) == 1 {
+		return ""
+	}
+	return ds.List[place].Name
+}
+
 func (ds *Destinations) search(name string) (int, error) {
 	if name == "" {
 		return 0, errors.New(`it needs a "destination", since the header has several`)
@@ -93,6 +103,14 @@ type Route [MaxDestinations / 64]uint64
 
 // Has says whether the destination at a place is on the route.
 func (r *Route) Has(place int) bool { return r[place/64]&(1<<(place%64)) != 0 }
+
+// Len is the number of destinations on the route.
+func (r *Route) Len() (n int) {
+	for _, word := range r {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
 
 func (r *Route) add(place int) { r[place/64] |= 1 << (place % 64) }
 

@@ -86,7 +86,7 @@ func Compare(runs []ComparedRun) Comparison {
 		}
 		side.Verdicts = run.Verdicts
 		for _, finding := range run.Findings {
-			side.Causes[finding.Cause] = finding.Count
+			side.Causes[finding.Cause] += finding.Count
 		}
 		for key := range differing {
 			if run.Keys != nil {
@@ -177,7 +177,7 @@ func (s Side) causesOf(kind checkers.Kind) string {
 	var causes []string
 	for _, finding := range s.summary.Findings {
 		if finding.Kind == kind {
-			causes = append(causes, string(finding.Cause))
+			causes = append(causes, string(finding.Cause)+finding.Place())
 		}
 	}
 	return strings.Join(causes, ", ")
@@ -209,7 +209,7 @@ func (c Comparison) Reasons() []string {
 			letters[side.Verdict] = append(letters[side.Verdict], side.Letter)
 		}
 		var parts []string
-		for i, verdict := range []checkers.Verdict{checkers.Pass, checkers.Fail, checkers.Inconclusive} {
+		for i, verdict := range checkers.Verdicts() {
 			if len(letters[verdict]) > 0 {
 				parts = append(parts, []string{"kept by ", "broken by ", "left open by "}[i]+strings.Join(letters[verdict], ", "))
 			}

@@ -82,10 +82,10 @@ func (c Comparison) times(name string, of func(Side) time.Duration) sideRow {
 }
 
 func (c Comparison) guaranteeRows() (rows []sideRow) {
-	words := map[checkers.Verdict]string{checkers.Pass: "kept", checkers.Fail: "broken", checkers.Inconclusive: "inconclusive"}
+	outcomes := map[checkers.Verdict]string{checkers.Pass: "kept", checkers.Fail: "broken", checkers.Inconclusive: "inconclusive"}
 	for _, guarantee := range history.Guarantees() {
 		rows = append(rows, c.row(string(guarantee), func(s Side) sideCell {
-			return sideCell{Text: words[s.Verdicts[guarantee]], Tone: s.Verdicts[guarantee].String()}
+			return sideCell{Text: outcomes[s.Verdicts[guarantee]], Tone: s.Verdicts[guarantee].String()}
 		}))
 	}
 	return rows
@@ -98,10 +98,12 @@ func (c Comparison) causeRows() (rows []sideRow) {
 	}
 	kinds := append(checkers.Kinds(), checkers.Undecided)
 	slices.SortFunc(findings, func(a, b checkers.Finding) int {
-		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Cause, b.Cause))
+		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Destination, b.Destination))
 	})
 	// One cause can be of two kinds, where only some of the runs have effects.
-	alike := func(a, b checkers.Finding) bool { return a.Kind == b.Kind && a.Cause == b.Cause }
+	alike := func(a, b checkers.Finding) bool {
+		return a.Kind == b.Kind && a.Cause == b.Cause && a.Destination == b.Destination
+	}
 	for _, found := range slices.CompactFunc(findings, alike) {
 		own := func(s Side) checkers.Finding {
 			if i := slices.IndexFunc(s.summary.Findings, func(f checkers.Finding) bool { return alike(f, found) }); i >= 0 {
@@ -109,7 +111,7 @@ func (c Comparison) causeRows() (rows []sideRow) {
 			}
 			return checkers.Finding{}
 		}
-		row := c.amounts(string(found.Kind), words.Number, func(s Side) int { return own(s).Count })
+		row := c.amounts(words.Clip(longestName, string(found.Kind)+found.Place()), words.Number, func(s Side) int { return own(s).Count })
 		row.Note = string(found.Cause)
 		for i, side := range c.Sides {
 			if f := own(side); f.Count > 0 {

@@ -36,8 +36,9 @@ var reportPage = page.New(templates, "templates/report*.html", pageFuncs)
 // WriteReport writes a run's report as one self-contained HTML page.
 func WriteReport(w io.Writer, s Summary) error {
 	faults := indexFaults(s.Faults)
+	timeline := timelineOf(s.Result, faults)
 	return reportPage.Write(w, report{
-		Summary: s, Chart: timelineOf(s.Result, faults), Causes: causesOf(s.Findings, faults), Injected: faults.tables(s.Findings),
+		Summary: s, Chart: timeline, Causes: causesOf(s.Findings, faults, timeline != nil), Injected: faults.tables(s.Findings),
 	})
 }
 
@@ -59,6 +60,9 @@ func (r report) Name() string {
 func (r report) Against() string {
 	return words.Clip(longestSentence, history.Server{Name: r.Server.Name}.String())
 }
+
+// SearchHint says what the findings can be searched by.
+func (report) SearchHint() string { return "Search by message, client, cause or error" }
 
 // Simulated says whether the server was our simulator.
 func (r report) Simulated() bool { return r.Server.Runtime == "builtin" }

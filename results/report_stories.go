@@ -26,9 +26,11 @@ const (
 // causeView is a finding with its examples drawn.
 type causeView struct {
 	checkers.Finding
-	Anchor, Tone string
-	Open         bool
-	Stories      []storyView
+	Anchor, Tone      string
+	Open, HasTimeline bool
+	// A run has Stories, and a consumer's test has Cases.
+	Stories []storyView
+	Cases   []caseView
 	// IDs lists its messages for a search, if the examples are not all of them.
 	IDs string
 }
@@ -43,10 +45,10 @@ type storyView struct {
 	MoreFaults int
 }
 
-func causesOf(findings []checkers.Finding, faults faultIndex) []causeView {
+func causesOf(findings []checkers.Finding, faults faultIndex, hasTimeline bool) []causeView {
 	causes := make([]causeView, len(findings))
 	for i, finding := range findings {
-		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding), Open: i < mostOpen}
+		causes[i] = causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding), Open: i < mostOpen, HasTimeline: hasTimeline}
 		// Messages that go by labels would not be found by their ids.
 		if n := len(finding.Examples); 0 < n && n < len(finding.Messages) && slices.ContainsFunc(finding.Messages, func(id int64) bool {
 			return strconv.FormatInt(id, 10) == finding.Examples[0].Message
@@ -82,34 +84,34 @@ func (index faultIndex) during(story checkers.Story) []*checkers.Fault {
 
 func drawStory(story checkers.Story, faults []*checkers.Fault) storyView {
 	view := storyView{Story: story, MoreFaults: len(story.Faults) - len(faults)}
-	cast := castOf(story.Steps)
+	lanes := lanesOf(story.Steps)
 	var rows []chart.Row
 	for i, step := range story.Steps {
 		for ; len(faults) > 0 && faults[0].Start <= step.Start; faults = faults[1:] {
-			rows = append(rows, cast.faultRow(faultView{faults[0]}))
+			rows = append(rows, lanes.faultRow(faultView{faults[0]}))
 		}
-		rows = append(rows, cast.stepRow(step))
+		rows = append(rows, lanes.stepRow(step))
 		if i == 0 {
 			view.Span = step.Span
 		}
 		view.Span.End = max(view.Span.End, step.End)
 	}
 	for _, f := range faults {
-		rows = append(rows, cast.faultRow(faultView{f}))
+		rows = append(rows, lanes.faultRow(faultView{f}))
 	}
-	view.Picture = chart.Swimlanes{Lanes: cast.names(), Rows: rows}
+	view.Picture = chart.Swimlanes{Lanes: lanes.names(), Rows: rows}
 	return view
 }
 
-// cast orders the lanes of a story as a message travels: the clients that sent
+// storyLanes orders the lanes of a story as a message travels: the clients that sent
 // it, the broker, the clients that only received it, and its effects if it had any.
-type cast struct {
+type storyLanes struct {
 	senders, receivers []string
 	hasEffects         bool
 }
 
-func castOf(steps []checkers.Step) cast {
-	var c cast
+func lanesOf(steps []checkers.Step) storyLanes {
+	var c storyLanes
 	for _, step := range steps {
 		if step.Op == history.Send && !slices.Contains(c.senders, step.Client) {
 			c.senders = append(c.senders, step.Client)
@@ -117,19 +119,19 @@ func castOf(steps []checkers.Step) cast {
 	}
 	for _, step := range steps {
 		c.hasEffects = c.hasEffects || step.Op == history.Effect
-		if !nobodys(step) && c.laneOf(step.Client) < 0 {
+		if !hasNoClient(step) && c.laneOf(step.Client) < 0 {
 			c.receivers = append(c.receivers, step.Client)
 		}
 	}
 	return c
 }
 
-// nobodys says that a step is an effect or a fault that is put down to no client.
-func nobodys(step checkers.Step) bool {
+// hasNoClient says that a step is an effect or a fault that is put down to no client.
+func hasNoClient(step checkers.Step) bool {
 	return step.Client == "" && (step.Op == history.Effect || step.Op == history.Inject)
 }
 
-func (c cast) names() []string {
+func (c storyLanes) names() []string {
 	names := slices.Concat(c.senders, []string{"broker"}, c.receivers)
 	if c.hasEffects {
 		names = append(names, "effects")
@@ -142,29 +144,29 @@ func (c cast) names() []string {
 
 func clientName(name string) string { return words.Clip(longestName, cmp.Or(name, "client")) }
 
-func (c cast) broker() int { return len(c.senders) }
+func (c storyLanes) broker() int { return len(c.senders) }
 
-func (c cast) effects() int { return c.broker() + 1 + len(c.receivers) }
+func (c storyLanes) effects() int { return c.broker() + 1 + len(c.receivers) }
 
 // laneOf returns a client's lane, or -1.
-func (c cast) laneOf(client string) int {
+func (c storyLanes) laneOf(client string) int {
 	if i := slices.Index(c.receivers, client); i >= 0 {
 		return c.broker() + 1 + i
 	}
 	return slices.Index(c.senders, client)
 }
 
-func (c cast) stepRow(step checkers.Step) chart.Row {
+func (c storyLanes) stepRow(step checkers.Step) chart.Row {
 	row := chart.Row{When: words.Seconds(step.Start), Who: clientName(step.Client), Text: words.Clip(longestSentence, step.Text)}
 	if step.End > step.Start {
 		row.Note = "after " + lasting(step.End-step.Start)
 	}
 	lane := c.laneOf(step.Client)
-	if nobodys(step) {
+	if hasNoClient(step) {
 		row.Who, lane = string(step.Op), c.broker()
 	}
 	switch {
-	case step.Op == history.Effect && nobodys(step):
+	case step.Op == history.Effect && hasNoClient(step):
 		row.Style, row.Shape = "effect", chart.Dot(c.effects())
 	case step.Op == history.Effect:
 		row.Style, row.Shape = "effect", chart.Arrow(lane, c.effects())
@@ -184,7 +186,7 @@ func (c cast) stepRow(step checkers.Step) chart.Row {
 	return row
 }
 
-func (c cast) faultRow(f faultView) chart.Row {
+func (c storyLanes) faultRow(f faultView) chart.Row {
 	var lanes []int
 	for _, client := range slices.Concat(c.senders, c.receivers) {
 		if slices.Contains(f.Clients, client) {

@@ -39,7 +39,7 @@ func timelineOf(r checkers.Result, faults faultIndex) *chart.Timeline {
 func findingLanes(t *chart.Timeline, r checkers.Result) (lanes []chart.Lane) {
 	for i, f := range r.Findings {
 		lane := chart.Lane{
-			Name: string(f.Kind), Note: string(f.Cause), Anchor: anchorOf(i), Tone: toneOf(f), Icon: true, Total: words.Number(f.Count),
+			Name: words.Clip(longestName, string(f.Kind)+f.Place()), Note: string(f.Cause), Anchor: anchorOf(i), Tone: toneOf(f), Icon: true, Total: words.Number(f.Count),
 		}
 		lane.Marks, lane.Readings = t.Columns(r.Timeline.Width, f.PerBucket)
 		lanes = append(lanes, lane)

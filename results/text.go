@@ -22,6 +22,10 @@ func (s Summary) Text() string {
 	t.line(0, "Messages  %d attempted, %d acknowledged, %d delivered (%d of them never acknowledged)",
 		c.Attempted, c.Acknowledged, c.Delivered, c.Recovered)
 	t.line(10, "%d lost, %d duplicated, %d unexpected, %d undecided", c.Lost, c.Duplicated, c.Unexpected, c.Undecided)
+	for _, d := range s.Destinations {
+		t.line(10, "%s: %d of %d delivered, %d lost, %d duplicated, %d unexpected, %d undecided",
+			d.Name, d.Delivered, d.Attempted, d.Lost, d.Duplicated, d.Unexpected, d.Undecided)
+	}
 	t.line(0, "Faults    %s", faultTally(s.Faults))
 	for _, fault := range s.Faults {
 		if fault.NewLeader != "" {
@@ -89,7 +93,7 @@ func (t *text) line(indent int, format string, args ...any) {
 }
 
 func (t *text) finding(f checkers.Finding) {
-	t.line(0, "%d %s (%s). %s.", f.Count, f.Kind, f.Cause, strings.TrimSuffix(f.Ruling, "."))
+	t.line(0, "%d %s%s (%s). %s.", f.Count, f.Kind, f.Place(), f.Cause, strings.TrimSuffix(f.Ruling, "."))
 	t.line(2, "%s %s", f.Explanation, f.Advice)
 }
 

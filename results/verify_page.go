@@ -14,7 +14,7 @@ import (
 	"github.com/oncecheck/oncecheck/results/internal/page"
 )
 
-// verifyPage borrows the verdict's card from the report of a run.
+// verifyPage borrows the cards of the verdict and the findings from the report of a run.
 var verifyPage = page.New(templates, "templates/report*.html templates/verify.html", verifyFuncs())
 
 func verifyFuncs() template.FuncMap {
@@ -28,33 +28,25 @@ func WriteVerification(w io.Writer, v Verification) error {
 	view := verifyView{report: report{Summary: v.Summary}, Test: v, Grid: gridOf(v.Sweep.Cases)}
 	anchored := map[string]bool{}
 	for i, finding := range v.Findings {
-		failure := failureView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding)}
-		for _, c := range v.Sweep.With(finding.Cause) {
-			anomaly, _ := c.Anomaly(finding.Cause)
+		cause := causeView{Finding: finding, Anchor: anchorOf(i), Tone: toneOf(finding)}
+		for _, c := range v.Sweep.With(finding) {
+			anomaly, _ := c.Anomaly(finding)
 			anomaly.Story.Faults = nil // They are among its steps.
 			told := caseView{Case: c, Story: drawStory(anomaly.Story, nil), Repeat: v.Repeat(c)}
 			if !anchored[c.Name] {
 				told.Anchor, anchored[c.Name] = caseAnchor(c), true
 			}
-			failure.Cases = append(failure.Cases, told)
+			cause.Cases = append(cause.Cases, told)
 		}
-		view.Failures = append(view.Failures, failure)
+		view.Causes = append(view.Causes, cause)
 	}
 	return verifyPage.Write(w, view)
 }
 
 type verifyView struct {
 	report
-	Test     Verification
-	Grid     grid
-	Failures []failureView
-}
-
-// failureView is a finding with the story of each of its cases.
-type failureView struct {
-	checkers.Finding
-	Anchor, Tone string
-	Cases        []caseView
+	Test Verification
+	Grid grid
 }
 
 type caseView struct {
@@ -82,6 +74,9 @@ func (v verifyView) CommandLine() string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// SearchHint says what the findings can be searched by.
+func (verifyView) SearchHint() string { return "Search by step, fault or cause" }
 
 // NextStep is the one thing that the reader should do.
 func (v verifyView) NextStep() string {

@@ -16,9 +16,9 @@ func (v Verification) Text() string {
 	g := gridOf(v.Sweep.Cases)
 	t.grid(g)
 	for _, finding := range v.Findings {
-		cases := v.Sweep.With(finding.Cause)
-		first, _ := cases[0].Anomaly(finding.Cause)
-		t.line(0, "%d %s in %s (%s). %s.", finding.Count, finding.Kind, words.Count(len(cases), "case"), finding.Cause, finding.Ruling)
+		cases := v.Sweep.With(finding)
+		first, _ := cases[0].Anomaly(finding)
+		t.line(0, "%d %s%s in %s (%s). %s.", finding.Count, finding.Kind, finding.Place(), words.Count(len(cases), "case"), finding.Cause, finding.Ruling)
 		t.line(2, "%s", finding.Explanation)
 		t.line(2, "Story:   %s", first.Story.Summary)
 		t.line(2, "Fix:     %s", finding.Advice)

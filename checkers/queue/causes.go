@@ -1,9 +1,6 @@
 package queue
 
-import (
-	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/history"
-)
+import "github.com/oncecheck/oncecheck/checkers"
 
 // Causes of [checkers.Lost]. A history seldom shows a loss happen, so these name the
 // setting that can account for it.
@@ -65,6 +62,8 @@ const (
 	CauseRejected        checkers.Cause = "rejected"
 	CauseBrokerGaveUp    checkers.Cause = "broker-gave-up"
 	CauseOvertaken       checkers.Cause = "overtaken"
+	CauseBrokenGroupLock checkers.Cause = "broken-group-lock"
+	CauseMisrouted       checkers.Cause = "misrouted"
 	CauseNeverSent       checkers.Cause = "never-sent"
 	CauseBeforeSend      checkers.Cause = "before-send"
 	CauseEffectNeverSent checkers.Cause = "effect-never-sent"
@@ -220,10 +219,16 @@ var catalogue = []causeEntry{
 	{CauseOvertaken, checkers.Reordered,
 		"A message of the same group that was sent later was delivered earlier.",
 		"Use a queue that orders each group, or let the handler cope with any order."},
+	{CauseBrokenGroupLock, checkers.Reordered,
+		"The broker handed the message out while a consumer still held an earlier one of its group, so the two could take effect in either order.",
+		reportIt},
 
 	{CauseNeverSent, checkers.Unexpected,
 		"The broker delivered something that this run never sent.",
 		"Make sure that nothing else writes to the queue; if nothing does, take this history to the broker's maintainers."},
+	{CauseMisrouted, checkers.Unexpected,
+		"The message was delivered by a destination that it was not routed to.",
+		"Check the bindings and filters of that destination; if they are right, take this history to the broker's maintainers."},
 	{CauseBeforeSend, checkers.Unexpected,
 		"The message was delivered before its send began.",
 		"Make sure that the queue began empty and that the history's times come from one clock."},
@@ -253,70 +258,30 @@ var catalogue = []causeEntry{
 		"Acknowledge a message only after recording it, so that a lost reply cannot remove it."},
 }
 
-// kindUnder returns the kind of the finding in a history with this header.
-func kindUnder(c checkers.Cause, head history.Header) checkers.Kind {
-	if KindOf(c) == checkers.Duplicated && len(head.Effects) > 0 && !ofEffects(c) {
+// kindOf returns the kind that a cause has at this destination.
+func (q *destination) kindOf(c checkers.Cause) checkers.Kind {
+	if KindOf(c) == checkers.Duplicated && q.hasEffects() && !ofEffects(c) {
 		return checkers.Redelivered
 	}
 	return KindOf(c)
 }
 
-// rule decides whether a finding fails a run, and says why. It is the table
-// in docs/verdicts.md.
-func (entry causeEntry) rule(guarantee history.Guarantee, head history.Header) (fails bool, ruling string) {
-	allowed, forbidden := "Allowed by "+string(guarantee), "Forbidden by "+string(guarantee)
-	switch entry.kind {
-	case checkers.Undecided:
-		return false, "Not proven either way"
-	case checkers.Lost, checkers.Stuck, checkers.DeadLettered:
-		if guarantee == history.AtMostOnce {
-			return false, allowed
-		}
-		if entry.kind == checkers.DeadLettered && head.ExpectDeadLetters {
-			return false, "Expected by the scenario"
-		}
-		return true, forbidden
-	case checkers.Reordered:
-		if head.Destinations[0].Contract.Ordered {
-			return true, "Breaks the broker's promise of order within a group"
-		}
-		return false, "Allowed, since the broker promises no order"
-	case checkers.Duplicated:
-		if promise := brokenPromise(entry.cause, head.Destinations[0].Contract); promise != "" {
-			return true, "Breaks the broker's promise " + promise
-		}
-		if kindUnder(entry.cause, head) == checkers.Redelivered {
-			return false, "Allowed, since the guarantee applies to effects"
-		}
-		if guarantee == history.AtLeastOnce {
-			return false, allowed
-		}
-		if guarantee == history.AtMostOnce && entry.cause == CauseHiddenResend {
-			return false, allowed + ", since the SDK is known to resend"
-		}
-		return true, forbidden
-	default:
-		return true, "Forbidden by every guarantee"
-	}
-}
-
-// brokenPromise names the promise that a duplicate breaks, if any.
-func brokenPromise(cause checkers.Cause, c history.Contract) string {
+// promiseAgainst returns the promise that rules a cause out, if any does.
+func promiseAgainst(cause checkers.Cause) checkers.Promise {
 	switch cause {
 	case CauseNotDeduplicated:
-		return "to discard resends"
+		return checkers.Deduplication
 	case CauseConcurrentLeases, CauseEarlyRedelivery, CauseUnexplainedDuplicate:
-		if c.ExclusiveLease {
-			return "of exclusive leases"
-		}
+		return checkers.ExclusiveLeases
 	case CauseAfterConfirmedAck:
-		if c.FinalAck {
-			return "that a confirmed acknowledgement is final"
-		}
+		return checkers.FinalAcks
 	case CauseDespiteConfirmedAck:
-		if c.ExclusiveLease && c.FinalAck {
-			return "of exclusive leases, or that a confirmed acknowledgement is final"
-		}
+		return checkers.LeasesOrAcks
+	case CauseOvertaken:
+		return checkers.GroupOrder
+	case CauseBrokenGroupLock:
+		return checkers.LockedGroups
+	default:
+		return ""
 	}
-	return ""
 }

@@ -17,12 +17,12 @@ func Check(src history.Reader, guarantee history.Guarantee) (checkers.Result, er
 	if err != nil {
 		return checkers.Result{}, err
 	}
-	j := judgeLedger(l, guarantee, 0)
-	findings, err := j.findings(src)
+	all := judgeLedger(l, 0)
+	findings, err := all.findings(src, guarantee)
 	if err != nil {
 		return checkers.Result{}, err
 	}
-	return j.result(findings), nil
+	return all.result(findings, guarantee), nil
 }
 
 // Tell returns the story of one message, named by its label or else by its id,
@@ -37,7 +37,7 @@ func Tell(src history.Reader, guarantee history.Guarantee, message string) (_ ch
 	if subject == 0 {
 		return checkers.Story{}, nil, fmt.Errorf("%w: %q", checkers.ErrNoSuchMessage, message)
 	}
-	if findings, err = judgeLedger(l, guarantee, subject).findings(src); err != nil {
+	if findings, err = judgeLedger(l, subject).findings(src, guarantee); err != nil {
 		return checkers.Story{}, nil, err
 	}
 	findings = slices.DeleteFunc(findings, func(f checkers.Finding) bool { return len(f.Examples) == 0 })
@@ -45,15 +45,15 @@ func Tell(src history.Reader, guarantee history.Guarantee, message string) (_ ch
 		return findings[0].Examples[0], findings, nil
 	}
 	plain := evidence{message: subject}
-	n, err := newNarrator(src, l, []evidence{plain})
+	n, err := newStoryteller(src, l, []evidence{plain})
 	if err != nil {
 		return checkers.Story{}, nil, err
 	}
-	return n.story(plain), findings, nil
+	owed := slices.IndexFunc(l.destinations, func(q *destination) bool { return q.isOwed(l.messages.at(subject)) })
+	return n.story(l.destinations[owed], plain), findings, nil
 }
 
-// never is later than any event.
-const never = time.Duration(1<<63 - 1)
+const never = checkers.Never
 
 // after adds a length of time to an instant without overflowing.
 func after(t, length time.Duration) time.Duration {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/oncecheck/oncecheck/history"
@@ -23,9 +24,17 @@ type client struct {
 	// idleSince is when the one before it ended.
 	idleSince    time.Duration
 	receiveStart time.Duration
+	// destinations are those that have delivered to it: as a rule, one.
+	destinations []*destination
 	// faults are those that name this client.
 	faults faultSet
 	recoverer
+}
+
+func (c *client) reads(q *destination) {
+	if !slices.Contains(c.destinations, q) {
+		c.destinations = append(c.destinations, q)
+	}
 }
 
 type connection struct {

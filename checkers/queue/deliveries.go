@@ -53,12 +53,17 @@ func (l *ledger) deliver(e *history.Event) error {
 	if e.Delivery != 0 && l.deliveryIDs.get(e.Delivery) != 0 {
 		return fmt.Errorf("delivery %d has been made before", e.Delivery)
 	}
+	q, err := l.destinationNamed(e.Destination)
+	if err != nil {
+		return err
+	}
 	r, m := l.mention(e)
 	c := l.clients.named(e.Client)
+	c.reads(q)
 	d := delivery{
 		since:   max(e.Since, 0),
 		seen:    e.Time,
-		earlier: m.delivery,
+		earlier: q.lastDelivery.get(r),
 		attempt: int32(e.Attempt),
 		count:   uint16(min(max(e.Count, 0), math.MaxUint16)),
 		flags:   m.flags & isSentinel,
@@ -77,29 +82,36 @@ func (l *ledger) deliver(e *history.Event) error {
 	if r == nameless {
 		d.flags |= isUntagged
 	}
-	m.delivery = l.deliveries.add(d)
+	deliveredBefore := q.hasDelivered(r)
+	if deliveredBefore || !e.Corrupt {
+		d.flags |= isDelivered
+	}
+	row := l.deliveries.add(d)
+	q.lastDelivery.set(r, row)
+	if q.place != 0 {
+		l.placeOf.set(row, uint8(q.place))
+	}
 	if e.Delivery != 0 {
-		l.deliveryIDs.put(e.Delivery, m.delivery)
+		l.deliveryIDs.put(e.Delivery, row)
 	}
 	if e.Copy != 0 {
-		l.copies.set(m.delivery, e.Copy)
+		l.copies.set(row, e.Copy)
 	}
 	if r == nameless {
-		l.keepUntagged(e, m.delivery)
+		l.keepUntagged(e, row)
 	}
-	if !d.flags.has(isSentinel) {
-		l.progress(c, &l.faults.receivers)
-		l.measureDelivery(m, &d)
+	if d.flags.has(isSentinel) {
+		return nil
+	}
+	l.progress(c, &l.faults.receivers)
+	l.timeline.current.delivered++
+	if !deliveredBefore && !e.Corrupt && q.isOwed(m) {
+		l.measureFirstDelivery(m, &d)
 	}
 	return nil
 }
 
-func (l *ledger) measureDelivery(m *message, d *delivery) {
-	l.timeline.current.delivered++
-	if d.flags.has(isCorrupt) || m.flags.has(isDelivered) {
-		return
-	}
-	m.flags |= isDelivered
+func (l *ledger) measureFirstDelivery(m *message, d *delivery) {
 	if m.flags.has(isAcknowledged) {
 		l.timeline.current.backlogChange--
 	}
@@ -112,8 +124,8 @@ func (l *ledger) measureDelivery(m *message, d *delivery) {
 // example, since no second pass could find it by its id.
 func (l *ledger) keepUntagged(e *history.Event, row ref) {
 	alike := 0
-	for _, kept := range l.untagged {
-		if kept.Corrupt == e.Corrupt {
+	for other, kept := range l.untagged {
+		if kept.Corrupt == e.Corrupt && l.destinationOf(other) == l.destinationOf(row) {
 			alike++
 		}
 	}
@@ -132,9 +144,13 @@ func (l *ledger) process(e *history.Event) error {
 
 // target finds the delivery that an event acts on.
 func (l *ledger) target(e *history.Event, c *client) (ref, error) {
-	r, m := l.mention(e)
+	r, _ := l.mention(e)
 	if e.Delivery == 0 {
-		if row := l.latestDelivery(r, m, c.row); row != 0 {
+		var row ref
+		for _, q := range c.destinations {
+			row = max(row, q.latestDelivery(r, c.row))
+		}
+		if row != 0 {
 			return row, nil
 		}
 		return 0, errors.New("the message has not been delivered to this client")
@@ -150,22 +166,23 @@ func (l *ledger) target(e *history.Event, c *client) (ref, error) {
 type holding struct{ message, client ref }
 
 // latestDelivery finds a client's latest delivery of a message, or returns 0.
-func (l *ledger) latestDelivery(r ref, m *message, client ref) ref {
+func (q *destination) latestDelivery(r, client ref) ref {
 	const shortWalk = 16
-	row := m.delivery
+	last := q.lastDelivery.get(r)
+	row := last
 	for range shortWalk {
-		if row == 0 || l.holder(row) == client {
+		if row == 0 || q.holder(row) == client {
 			return row
 		}
-		row = l.deliveries.at(row).earlier
+		row = q.deliveries.at(row).earlier
 	}
 	// Index a much-delivered message, so that no link is followed twice.
-	for row := m.delivery; row > l.indexedTo[r]; row = l.deliveries.at(row).earlier {
-		key := holding{r, l.holder(row)}
-		l.latest[key] = max(l.latest[key], row)
+	for row := last; row > q.indexedTo[r]; row = q.deliveries.at(row).earlier {
+		key := holding{r, q.holder(row)}
+		q.latest[key] = max(q.latest[key], row)
 	}
-	l.indexedTo[r] = m.delivery
-	return l.latest[holding{r, client}]
+	q.indexedTo[r] = last
+	return q.latest[holding{r, client}]
 }
 
 // holder returns the client that a delivery reached.
@@ -175,9 +192,9 @@ func (l *ledger) holder(row ref) ref {
 
 // deliveriesOf lists a message's deliveries in the order they were seen,
 // reusing the buffer given.
-func (l *ledger) deliveriesOf(m *message, buffer []ref) []ref {
+func (q *destination) deliveriesOf(message ref, buffer []ref) []ref {
 	buffer = buffer[:0]
-	for r := m.delivery; r != 0; r = l.deliveries.at(r).earlier {
+	for r := q.lastDelivery.get(message); r != 0; r = q.deliveries.at(r).earlier {
 		buffer = append(buffer, r)
 	}
 	slices.Reverse(buffer)

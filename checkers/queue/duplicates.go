@@ -114,5 +114,5 @@ func (j *judge) mustDeduplicate(from, to time.Duration) bool {
 	if j.contract.Transient && j.faults.restarts.first(from, to) != nil {
 		return false
 	}
-	return window > 0 && to-from < window-slack(window)
+	return window > 0 && to-from < window-checkers.Slack(window)
 }

@@ -8,20 +8,17 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // observations is the part of the ledger that follows committed effects.
 type observations struct {
-	// observers numbers the header's effects by name. It is empty if there are none.
-	observers map[string]int32
-	effects   column[effect]
+	// observerIDs numbers the header's effects by name.
+	observerIDs map[string]int32
+	effects     column[effect]
 	// lastEffect holds, by message, its latest row of effects.
 	lastEffect column[ref]
 
-	observation    outcome
-	observed       checkers.Span
-	observeProblem string
+	observation checkers.Observation
 }
 
 // effect is some effects of one message, as one observer saw them.
@@ -33,35 +30,25 @@ type effect struct {
 }
 
 func newObservations(head history.Header) (observations, error) {
-	o := observations{observers: map[string]int32{}}
+	o := observations{observerIDs: map[string]int32{}}
 	for i, observer := range head.Effects {
 		if observer.Total || observer.Ordered || observer.Announces != "" {
 			return o, fmt.Errorf("the effect %q is a total, ordered or an announcement, which only a sweep can have", observer.Name)
 		}
-		o.observers[observer.Name] = int32(i)
+		o.observerIDs[observer.Name] = int32(i)
 	}
 	return o, nil
 }
 
-func (o *observations) hasEffects() bool { return len(o.observers) > 0 }
-
-func (l *ledger) observe(e *history.Event, is outcome) error {
-	switch {
-	case !l.hasEffects():
+func (l *ledger) observe(e *history.Event) error {
+	if len(l.head.Effects) == 0 {
 		return errors.New("the header names no effects to observe")
-	case is == pending && l.observation != notBegun:
-		return errors.New("the effects have been observed before")
-	case is == pending:
-		l.observed.Start = e.Time
-	case l.observation != pending:
-		return errNeverStarted
 	}
-	l.observation, l.observed.End, l.observeProblem = is, e.Time, e.Error
-	return nil
+	return l.observation.Record(e)
 }
 
 func (l *ledger) effect(e *history.Event) error {
-	observer, known := l.observers[e.Label]
+	observer, known := l.observerIDs[e.Label]
 	switch {
 	case !known:
 		return fmt.Errorf("the header names no effect %q", e.Label)
@@ -69,44 +56,30 @@ func (l *ledger) effect(e *history.Event) error {
 		return errors.New("it names no message")
 	case e.Count < 0 || e.Count >= math.MaxInt32:
 		return errors.New("its count is out of range")
-	case l.observation > pending:
-		return errors.New("it comes after the end of the observation")
+	}
+	if err := l.observation.AdmitEffect(); err != nil {
+		return err
 	}
 	made := l.deliveryIDs.get(e.Delivery)
 	if e.Delivery != 0 && made == 0 {
 		return fmt.Errorf("delivery %d has not been made", e.Delivery)
+	}
+	if made != 0 && !slices.Contains(l.destinationOf(made).observers, observer) {
+		return fmt.Errorf("delivery %d came from a destination that does not have this effect", e.Delivery)
 	}
 	r, _ := l.mention(&history.Event{Msg: e.Msg}) // Its label is no name of the message.
 	l.lastEffect.set(r, l.effects.add(effect{earlier: l.lastEffect.get(r), delivery: made, observer: observer, count: int32(max(e.Count, 1))}))
 	return nil
 }
 
-// observationGap says in a sentence why the history does not prove that it has
-// every effect. It is empty if there is that proof, or no need of it.
-func (l *ledger) observationGap() string {
-	const so = ", so effects may have gone unseen."
-	switch {
-	case !l.hasEffects():
-		return ""
-	case l.observation == notBegun:
-		return "The effects were never observed" + so
-	case l.observation == pending:
-		return "The observation never ended" + so
-	case l.observation != succeeded:
-		return "The observation failed" + words.Aside(l.observeProblem) + so
-	case l.observed.Start < l.drain.End || l.observed.Start < l.lastWork:
-		return "The observation began before the consumers and the drain had finished" + so
-	default:
-		return ""
-	}
-}
-
 // effectsOf lists a message's effects by observer, and then in the order of
 // their deliveries, reusing the buffer given.
-func (l *ledger) effectsOf(message ref, buffer []effect) []effect {
+func (q *destination) effectsOf(message ref, buffer []effect) []effect {
 	buffer = buffer[:0]
-	for r := l.lastEffect.get(message); r != 0; r = l.effects.at(r).earlier {
-		buffer = append(buffer, *l.effects.at(r))
+	for r := q.lastEffect.get(message); r != 0; r = q.effects.at(r).earlier {
+		if e := q.effects.at(r); slices.Contains(q.observers, e.observer) {
+			buffer = append(buffer, *e)
+		}
 	}
 	slices.SortFunc(buffer, compareEffects)
 	return buffer

@@ -61,11 +61,11 @@ func (j *judge) repeatCause(first, second effect) checkers.Cause {
 
 // undoneElsewhere returns an observer at which a delivery that was not
 // acknowledged left no effect, although another delivery did, or else -1.
-func (l *ledger) undoneElsewhere(made []effect, delivery ref) int32 {
-	if l.deliveries.at(delivery).ack == succeeded {
+func (q *destination) undoneElsewhere(made []effect, delivery ref) int32 {
+	if q.deliveries.at(delivery).ack == succeeded {
 		return -1
 	}
-	for observer := range int32(len(l.observers)) {
+	for _, observer := range q.observers {
 		// An effect whose delivery is not known would come first, and may be this one's.
 		first, unknown := findEffect(made, observer, 0)
 		_, own := findEffect(made, observer, delivery)
@@ -76,7 +76,7 @@ func (l *ledger) undoneElsewhere(made []effect, delivery ref) int32 {
 	return -1
 }
 
-// findEffect searches a list from [ledger.effectsOf].
+// findEffect searches a list from [destination.effectsOf].
 func findEffect(made []effect, observer int32, delivery ref) (int, bool) {
 	return slices.BinarySearchFunc(made, effect{observer: observer, delivery: delivery}, compareEffects)
 }
@@ -86,9 +86,9 @@ func compareEffects(a, b effect) int {
 }
 
 // lacking lists the observers that saw no effect of a message.
-func (l *ledger) lacking(message ref) (observers []int32) {
-	made := l.effectsOf(message, nil)
-	for observer := range int32(len(l.observers)) {
+func (q *destination) lacking(message ref) (observers []int32) {
+	made := q.effectsOf(message, nil)
+	for _, observer := range q.observers {
 		if i, _ := findEffect(made, observer, 0); i == len(made) || made[i].observer != observer {
 			observers = append(observers, observer)
 		}
@@ -96,7 +96,7 @@ func (l *ledger) lacking(message ref) (observers []int32) {
 	return observers
 }
 
-// judgeStrayEffects flags the effects of a message that was never sent.
+// judgeStrayEffects flags the effects of a message that was never sent here.
 func (j *judge) judgeStrayEffects() {
 	for _, e := range j.effectsOf(j.row, j.made) {
 		j.flag(j.now, evidence{cause: CauseEffectNeverSent, message: j.row, observer: e.observer})

@@ -16,15 +16,36 @@ func Fates(src history.Reader) (fates []checkers.Fate, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A guarantee decides which anomalies fail, and not which there are.
-	j := judgeLedger(l, history.AtLeastOnce, 0)
+	all := judgeLedger(l, 0)
 	for id, r := range l.messageIDs.all() {
-		if word, sent := j.fateOf(r); sent {
+		if word, sent := all.fateOf(r); sent {
 			fates = append(fates, checkers.Fate{Message: id, Word: word})
 		}
 	}
 	slices.SortFunc(fates, func(a, b checkers.Fate) int { return cmp.Compare(a.Message, b.Message) })
 	return fates, nil
+}
+
+// fateOf gives the fate that a message met everywhere, or else names the
+// destinations where it was other than delivered once.
+func (all *judgement) fateOf(r ref) (word string, sent bool) {
+	var unusual []string
+	alike := true
+	for _, j := range all.judges {
+		own, owed := j.fateOf(r)
+		if !owed && own == checkers.NeverAccepted {
+			continue
+		}
+		alike = alike && (word == "" || own == word)
+		word, sent = own, sent || owed
+		if own != checkers.DeliveredOnce && all.hasSeveral() {
+			unusual = append(unusual, own+" in "+j.name)
+		}
+	}
+	if !alike {
+		word = strings.Join(unusual, "; ")
+	}
+	return word, sent
 }
 
 // fateOf judges a message again, and sees what that adds to the counts.
@@ -34,18 +55,18 @@ func (j *judge) fateOf(r ref) (word string, sent bool) {
 	}
 	before, missing := j.counts, j.missing.last
 	j.judgeMessage(r)
-	var words []string
-	for cause, t := range j.tallies {
+	var kinds []string
+	for _, t := range j.tallies {
 		if t.count > 0 {
-			words = append(words, string(kindUnder(cause, j.head)))
+			kinds = append(kinds, string(t.kind))
 		}
 	}
 	if j.missing.last > missing {
-		words = append(words, checkers.Missing)
+		kinds = append(kinds, checkers.Missing)
 	}
-	switch slices.Sort(words); {
-	case len(words) > 0:
-		word = strings.Join(slices.Compact(words), ", ")
+	switch slices.Sort(kinds); {
+	case len(kinds) > 0:
+		word = strings.Join(slices.Compact(kinds), ", ")
 	case j.counts.Delivered > before.Delivered:
 		word = checkers.DeliveredOnce
 	default:

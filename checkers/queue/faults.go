@@ -67,7 +67,7 @@ func (fs *faults) record(e *history.Event, is outcome, cs *clients) error {
 		return nil
 	}
 	if f == nil || f.ended {
-		return errNeverStarted
+		return checkers.ErrNeverStarted
 	}
 	f.ended, f.End, f.Healed = true, e.Time, is == succeeded
 	f.Hits, f.Fault.Fault.Hits, f.Hit = e.Fault.Hits, e.Fault.Hits, e.Fault.Hit
@@ -120,7 +120,7 @@ func (fs *faults) awaitRecovery(f *fault, cs *clients) {
 // progress notes that a client has just sent or received with success.
 func (l *ledger) progress(c *client, class *recoverer) {
 	class.active = true
-	if len(c.awaited)+len(class.awaited) == 0 || l.drain.isRunBy(c.name) {
+	if len(c.awaited)+len(class.awaited) == 0 || l.isDraining(c.name) {
 		return
 	}
 	for _, r := range []*recoverer{&c.recoverer, class} {

@@ -5,31 +5,27 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/history"
 )
 
 // maxExamples is the most stories that one finding tells.
 const maxExamples = 5
 
-// judge goes through a ledger message by message.
+// judge goes through one destination's share of a ledger, message by message.
 type judge struct {
-	*ledger
-	guarantee history.Guarantee
-	// subject, if set, is the only message that may serve as an example.
-	subject ref
-	// gap is the ledger's drainGap, and unobserved its observationGap.
-	gap, unobserved string
+	*destination
+	*totals
+	proof checkers.Proof
 
 	counts  checkers.Counts
 	tallies map[checkers.Cause]*tally
 	resent  int
-	// effectCounts is indexed by observer.
-	effectCounts []checkers.EffectCounts
 	// namelessCorrupt counts the damaged bodies whose id was unreadable, and
 	// which no loss has yet been put down to.
 	namelessCorrupt int
 	// screens is indexed by group.
 	screens []groupScreen
+	// locks holds, by delivery, what is needed to judge its group's lock.
+	locks column[lockEntry]
 	// missing lists the messages whose fate is decided by counting.
 	missing column[ref]
 	// byCount says that some were called lost only because there are too many.
@@ -45,6 +41,7 @@ type judge struct {
 
 // tally is a finding in the making.
 type tally struct {
+	kind      checkers.Kind
 	count     int
 	perBucket []int
 	examples  []evidence
@@ -56,7 +53,8 @@ type evidence struct {
 	cause   checkers.Cause
 	message ref
 	// delivery is the one in question. For a duplicate, prior is the one that it
-	// repeats; for an overtaken message, rival is the message that passed it.
+	// repeats; for an overtaken message, rival is the message that passed it; for
+	// a broken lock, prior is the delivery of rival that was held.
 	delivery, prior, rival ref
 	// observer is the one that saw an effect in question.
 	observer int32
@@ -66,18 +64,19 @@ type evidence struct {
 	swapped bool
 }
 
-func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
-	j := &judge{ledger: l, guarantee: guarantee, subject: subject, gap: l.drainGap(), tallies: map[checkers.Cause]*tally{}}
-	j.unobserved = l.observationGap()
-	for _, observer := range l.head.Effects {
-		j.effectCounts = append(j.effectCounts, checkers.EffectCounts{Name: observer.Name})
+func (q *destination) judge(all *totals) *judge {
+	j := &judge{destination: q, totals: all, tallies: map[checkers.Cause]*tally{}, screens: make([]groupScreen, len(q.groups)+1)}
+	var observation *checkers.Observation
+	if q.hasEffects() {
+		observation = &q.observation
 	}
-	j.screens = make([]groupScreen, len(l.groups)+1)
-	for r := ref(1); r <= l.messages.last; r++ {
+	j.proof = checkers.NewProof(q.name, &q.drain, all.faultList, observation)
+	for r := ref(1); r <= q.messages.last; r++ {
 		j.judgeMessage(r)
 	}
 	j.judgeMissingByCount()
 	j.judgeOrder()
+	j.judgeLocks()
 	return j
 }
 
@@ -85,6 +84,9 @@ func judgeLedger(l *ledger, guarantee history.Guarantee, subject ref) *judge {
 func (j *judge) flag(at time.Duration, ev evidence) {
 	t := j.count(ev.cause, at, 1)
 	t.list(ev)
+	if j.hasSeveral() && !ev.byCount {
+		j.mark(ev.message, t.kind)
+	}
 	if len(t.examples) == maxExamples || j.subject != 0 && ev.message != j.subject {
 		return
 	}
@@ -100,7 +102,7 @@ func (j *judge) flag(at time.Duration, ev evidence) {
 func (j *judge) count(cause checkers.Cause, at time.Duration, n int) *tally {
 	t := j.tallies[cause]
 	if t == nil {
-		t = &tally{perBucket: make([]int, len(j.timeline.buckets))}
+		t = &tally{kind: j.kindOf(cause), perBucket: make([]int, len(j.timeline.buckets))}
 		j.tallies[cause] = t
 	}
 	t.count += n
@@ -116,7 +118,7 @@ func (j *judge) flagDelivery(cause checkers.Cause, row, prior ref) {
 // take makes a message the one in hand.
 func (j *judge) take(r ref) *message {
 	m := j.messages.at(r)
-	j.row, j.sends, j.rows = r, j.attemptsOf(m, j.sends), j.deliveriesOf(m, j.rows)
+	j.row, j.sends, j.rows = r, j.attemptsOf(m, j.sends), j.deliveriesOf(r, j.rows)
 	return m
 }
 
@@ -140,7 +142,12 @@ func (j *judge) isGenuine(row ref) bool {
 }
 
 func (j *judge) judgeMessage(r ref) {
+	owed := j.isOwed(j.messages.at(r))
+	if !owed && j.lastDelivery.get(r) == 0 && !j.hasEffects() {
+		return
+	}
 	m := j.take(r)
+	sentinel := m.flags.has(isSentinel)
 	for _, row := range j.rows {
 		if j.deliveries.at(row).flags.has(isCorrupt) {
 			j.flagDelivery(CauseBadChecksum, row, 0)
@@ -150,18 +157,16 @@ func (j *judge) judgeMessage(r ref) {
 		} else if !j.isGenuine(row) {
 			j.flagDelivery(CauseNeverSent, row, 0)
 			j.counts.Unexpected++
+		} else if !owed && !sentinel {
+			j.flagDelivery(CauseMisrouted, row, 0)
+			j.counts.Unexpected++
 		}
 	}
-	if len(j.sends) == 0 && j.hasEffects() {
+	if (len(j.sends) == 0 || !owed && !sentinel) && j.hasEffects() {
 		j.judgeStrayEffects()
 	}
-	if len(j.sends) == 0 || m.flags.has(isSentinel) {
+	if len(j.sends) == 0 || sentinel || !owed {
 		return
-	}
-	acknowledged := m.flags.has(isAcknowledged)
-	j.counts.Attempted++
-	if acknowledged {
-		j.counts.Acknowledged++
 	}
 	if len(j.sends) > 1 {
 		j.resent++
@@ -169,13 +174,14 @@ func (j *judge) judgeMessage(r ref) {
 
 	dead, processed := j.judgeDeliveries()
 	delivered := dead != 0 || len(j.live) > 0
-	if delivered {
-		j.counts.Delivered++
-		if !acknowledged {
-			j.counts.Recovered++
-		}
+	j.counts.AddMessage(m.flags.has(isAcknowledged), delivered)
+	if !delivered && j.hasSeveral() {
+		j.undelivered.set(r, true)
 	}
 	j.screenOrder(m)
+	if j.contract.GroupLock && m.group != 0 {
+		j.noteHolds(m)
+	}
 	if len(j.live) > 1 {
 		j.judgeDuplicates()
 	}
@@ -187,7 +193,7 @@ func (j *judge) judgeMessage(r ref) {
 		j.flagDelivery(CauseRejected, dead, 0)
 	case dead != 0:
 		j.flagDelivery(CauseBrokerGaveUp, dead, 0)
-	case !processed && (acknowledged || delivered):
+	case !processed:
 		j.judgeMissing()
 	}
 }

@@ -9,66 +9,62 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 )
 
-// slack is how much sooner than stated a broker's timer may fire: it counts
-// whole milliseconds, on a wall clock that may be slewing.
-func slack(timer time.Duration) time.Duration { return 5*time.Millisecond + timer/1000 }
-
 // timerEnd is the earliest time at which a delivery's lease can have run out.
-func (l *ledger) timerEnd(row ref) time.Duration {
-	lease := l.contract.Lease
-	if lease <= 0 || l.contract.AutoAck {
+func (q *destination) timerEnd(row ref) time.Duration {
+	lease := q.contract.Lease
+	if lease <= 0 || q.contract.AutoAck {
 		return never
 	}
-	return after(max(l.deliveries.at(row).since, l.renewed.get(row)), lease-slack(lease))
+	return after(max(q.deliveries.at(row).since, q.renewed.get(row)), lease-checkers.Slack(lease))
 }
 
 // connectionEnd is the earliest time at which the broker can have taken a
 // delivery back because of what happened to its connection.
-func (l *ledger) connectionEnd(row ref) time.Duration {
-	if !l.contract.LeaseEndsOnDisconnect && !l.contract.AutoAck {
+func (q *destination) connectionEnd(row ref) time.Duration {
+	if !q.contract.LeaseEndsOnDisconnect && !q.contract.AutoAck {
 		return never
 	}
-	d := l.deliveries.at(row)
-	conn := l.clients.connections.at(d.connection)
-	c := l.clients.at(conn.client)
+	d := q.deliveries.at(row)
+	conn := q.clients.connections.at(d.connection)
+	c := q.clients.at(conn.client)
 	end := conn.end
-	if f := l.faults.firstOn(c, d.since, end); f != nil {
+	if f := q.faults.firstOn(c, d.since, end); f != nil {
 		end = f.Start
 	}
-	if l.ackAnswered(d) && d.ackTime <= conn.end {
+	if q.ackAnswered(d) && d.ackTime <= conn.end {
 		// The broker answered the ack, so it had not seen the connection end.
 		return end
 	}
 	// A client learns late that its connection is dead, and not at all if it
 	// hangs up first or the history is cut off.
-	if conn.troubled || conn.end == never && l.end == nil {
+	if conn.troubled || conn.end == never && q.end == nil {
 		end = min(end, conn.alive)
 	}
-	if f := l.faults.firstOn(c, conn.start, conn.end); f != nil {
+	if f := q.faults.firstOn(c, conn.start, conn.end); f != nil {
 		end = min(end, max(conn.alive, f.Start))
 	}
 	// A cluster that is still recovering can drop a consumer whose connection lives.
-	if f := l.faults.server.first(conn.start, conn.end); f != nil {
+	if f := q.faults.server.first(conn.start, conn.end); f != nil {
 		end = min(end, f.Start)
 	}
 	return end
 }
 
 // ackAnswered says that the broker itself accepted a delivery's ack.
-func (l *ledger) ackAnswered(d *delivery) bool {
-	return d.ack == succeeded && !l.contract.UnconfirmedAcks
+func (q *destination) ackAnswered(d *delivery) bool {
+	return d.ack == succeeded && !q.contract.UnconfirmedAcks
 }
 
 // leaseEnd is the earliest time at which a delivery's lease can have been
 // over, given the earliest at which a release can have ended it.
-func (l *ledger) leaseEnd(row ref, released time.Duration) time.Duration {
-	return max(l.deliveries.at(row).since, min(l.timerEnd(row), l.connectionEnd(row), released))
+func (q *destination) leaseEnd(row ref, released time.Duration) time.Duration {
+	return max(q.deliveries.at(row).since, min(q.timerEnd(row), q.connectionEnd(row), released))
 }
 
 // isConfirmed says that the broker accepted a delivery's ack while its lease
 // surely held.
-func (l *ledger) isConfirmed(d *delivery, leaseEnd time.Duration) bool {
-	return l.ackAnswered(d) && d.ackTime < leaseEnd
+func (q *destination) isConfirmed(d *delivery, leaseEnd time.Duration) bool {
+	return q.ackAnswered(d) && d.ackTime < leaseEnd
 }
 
 // releases tells when any release of a message can have ended a given lease.

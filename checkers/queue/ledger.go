@@ -21,11 +21,9 @@ const latestTime = 1 << 62
 type ledger struct {
 	// lastTraffic is when a message of the workload was last in motion.
 	lastTraffic time.Duration
-	// lastWork is when any message was last delivered or processed.
-	lastWork time.Duration
 
-	head     history.Header
-	contract history.Contract
+	head history.Header
+	routing
 
 	messages    column[message]
 	messageIDs  index
@@ -44,7 +42,6 @@ type ledger struct {
 	observations
 	clients  clients
 	faults   faults
-	drain    drain
 	timeline timeline
 	outages  outages
 
@@ -66,9 +63,10 @@ const nameless ref = 1
 type message struct {
 	// origin is what its latency counts from.
 	origin time.Duration
-	// attempt and delivery are the latest of each; they link to earlier ones.
-	attempt, delivery ref
-	group             ref
+	// attempt is the latest, which links to earlier ones.
+	attempt ref
+	// route indexes the ledger's routes.
+	group, route ref
 	// events counts those that name it, up to manyEvents.
 	events uint16
 	flags  flags
@@ -82,6 +80,7 @@ type flags uint8
 const (
 	isSentinel flags = 1 << iota
 	isAcknowledged
+	// isDelivered marks the deliveries at a destination from the first intact one on.
 	isDelivered
 	isProcessed
 	isCorrupt
@@ -105,14 +104,6 @@ const (
 // readLedger makes the pass. It looks out for the label sought, if any.
 func readLedger(src history.Reader, sought string) (*ledger, error) {
 	head := src.Header()
-	destinations, err := head.ResolveDestinations()
-	if err != nil {
-		return nil, err
-	}
-	if len(destinations.List) > 1 {
-		return nil, errors.New("a history with several destinations cannot be judged yet")
-	}
-	head.Destinations = destinations.List
 	observed, err := newObservations(head)
 	if err != nil {
 		return nil, err
@@ -120,7 +111,6 @@ func readLedger(src history.Reader, sought string) (*ledger, error) {
 	l := &ledger{
 		observations: observed,
 		head:         head,
-		contract:     head.Destinations[0].Contract,
 		sought:       sought,
 		groups:       map[string]ref{},
 		overtaken:    map[attemptKey]ref{},
@@ -128,9 +118,11 @@ func readLedger(src history.Reader, sought string) (*ledger, error) {
 		settlements:  newSettlements(),
 		clients:      clients{byName: map[string]*client{}},
 		faults:       faults{byID: map[int]*fault{}},
-		drain:        drain{open: map[string]time.Duration{}},
 		timeline:     newTimeline(),
 		outages:      newOutages(),
+	}
+	if err := l.addDestinations(); err != nil {
+		return nil, err
 	}
 	l.messages.add(message{})
 	err = src.Scan(func(batch []history.Event) error {
@@ -149,8 +141,6 @@ func readLedger(src history.Reader, sought string) (*ledger, error) {
 	return l, nil
 }
 
-var errNeverStarted = errors.New("it ends an operation that is not under way")
-
 func (l *ledger) record(e *history.Event) error {
 	switch {
 	case l.end != nil:
@@ -164,16 +154,16 @@ func (l *ledger) record(e *history.Event) error {
 	}
 	l.now = e.Time
 	l.timeline.advance(e.Time)
-	if e.Msg != 0 && e.Op != history.Effect && (l.drain.last == notBegun || e.Op == history.Deliver && !l.isSentinel(e.Msg)) {
+	if e.Msg != 0 && e.Op != history.Effect && (!l.drainBegun || e.Op == history.Deliver && !l.isSentinel(e.Msg)) {
 		l.lastTraffic = e.Time
 	}
 
 	switch e.Op {
 	case history.Deliver:
-		l.lastWork = e.Time
+		l.observation.LastWork = e.Time
 		return l.deliver(e)
 	case history.Process:
-		l.lastWork = e.Time
+		l.observation.LastWork = e.Time
 		return l.process(e)
 	case history.Effect:
 		return l.effect(e)
@@ -227,9 +217,9 @@ func (l *ledger) recordSpan(e *history.Event) error {
 	case history.Inject:
 		return l.faults.record(e, is, &l.clients)
 	case history.Drain:
-		return l.drain.record(e, is)
+		return l.recordDrain(e)
 	case history.Observe:
-		return l.observe(e, is)
+		return l.observe(e)
 	default:
 		return errors.New("there is no such operation")
 	}
@@ -266,7 +256,3 @@ func (l *ledger) soughtMessage() ref {
 	}
 	return l.messageIDs.get(id)
 }
-
-// dequeuesOnly says that the history shows no more of a consumer than a
-// dequeue that removes the message, as Jepsen's do.
-func (l *ledger) dequeuesOnly() bool { return l.contract.AutoAck && !l.head.RecordsProcessing }

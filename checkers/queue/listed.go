@@ -1,10 +1,6 @@
 package queue
 
-import (
-	"slices"
-
-	"github.com/oncecheck/oncecheck/checkers"
-)
+import "slices"
 
 // mostListed bounds [checkers.Finding.Messages].
 const mostListed = 20_000
@@ -16,25 +12,28 @@ func (t *tally) list(ev evidence) {
 	}
 }
 
-// listMessages gives each finding the ids of its messages.
-func (j *judge) listMessages(findings []checkers.Finding) {
-	var ids column[int64]
-	for _, t := range j.tallies {
-		for _, r := range t.listed {
-			ids.set(r, -1)
+// listedIDs returns, by row, the ids of the messages that some tally lists.
+func (all *judgement) listedIDs() *column[int64] {
+	ids := new(column[int64])
+	for _, j := range all.judges {
+		for _, t := range j.tallies {
+			for _, r := range t.listed {
+				ids.set(r, -1)
+			}
 		}
 	}
-	for id, r := range j.messageIDs.all() {
+	for id, r := range all.messageIDs.all() {
 		if ids.get(r) != 0 {
 			ids.set(r, id)
 		}
 	}
-	for i := range findings {
-		f := &findings[i]
-		for _, r := range j.tallies[f.Cause].listed {
-			f.Messages = append(f.Messages, ids.get(r))
-		}
-		slices.Sort(f.Messages)
-		f.Messages = slices.Compact(f.Messages)
+	return ids
+}
+
+func (t *tally) messages(ids *column[int64]) (list []int64) {
+	for _, r := range t.listed {
+		list = append(list, ids.get(r))
 	}
+	slices.Sort(list)
+	return slices.Compact(list)
 }

@@ -10,23 +10,26 @@ import (
 
 // trace is the last that was seen of a message that is missing.
 type trace struct {
+	checkers.Trace
 	// delivery is its last genuine one, or 0.
 	delivery ref
-	// at is the time of that delivery, or else of the send's acknowledgement.
-	at time.Duration
 }
 
-func (j *judge) lastTrace() trace {
+func (j *judge) lastTrace() (last trace) {
+	if a := j.sends.acknowledged(); a != nil {
+		last.At, last.Acknowledged = a.end, true
+	}
 	for _, row := range slices.Backward(j.rows) {
 		if j.isGenuine(row) {
-			return trace{delivery: row, at: j.deliveries.at(row).seen}
+			last.At, last.Delivered, last.delivery = j.deliveries.at(row).seen, true, row
+			break
 		}
 	}
-	return trace{at: j.sends.acknowledged().end}
+	return last
 }
 
 func (j *judge) flagMissing(cause checkers.Cause, last trace, byCount bool) {
-	j.flag(last.at, evidence{cause: cause, message: j.row, delivery: last.delivery, byCount: byCount})
+	j.flag(last.At, evidence{cause: cause, message: j.row, delivery: last.delivery, byCount: byCount})
 	if j.hasEffects() && KindOf(cause) == checkers.Lost {
 		for _, observer := range j.lacking(j.row) {
 			j.effectCounts[observer].Lost++
@@ -34,19 +37,19 @@ func (j *judge) flagMissing(cause checkers.Cause, last trace, byCount bool) {
 	}
 }
 
-// judgeMissing judges the message in hand, which was acknowledged or delivered
-// but neither processed nor dead-lettered. Where messages have effects, one that
-// lacks any was not processed.
+// judgeMissing judges the message in hand, which was neither processed nor
+// dead-lettered. Where messages have effects, one that lacks any was not processed.
 func (j *judge) judgeMissing() {
 	last := j.lastTrace()
-	switch {
-	case j.gap != "":
+	switch absence := j.proof.Absence(last.Trace); {
+	case absence == checkers.NotOwed:
+	case absence == checkers.Undrained:
 		j.flagMissing(CauseIncompleteDrain, last, false)
-	case j.unobserved != "":
+	case absence == checkers.Unobserved:
 		j.flagMissing(CauseUnobserved, last, false)
-	case last.delivery == 0 && last.at >= j.drain.provenFrom, last.at > j.drain.End:
+	case absence == checkers.TooLate:
 		j.flagMissing(CauseAfterDrain, last, false)
-	case j.drain.remaining == 0 && j.takenUnseen() == 0, j.surelyRemoved(last):
+	case absence == checkers.Gone && j.takenUnseen() == 0, j.surelyRemoved(last):
 		j.flagMissing(j.lossCause(last), last, false)
 	default:
 		j.missing.add(j.row)
@@ -59,7 +62,7 @@ func (j *judge) takenUnseen() int {
 	switch {
 	case !j.dequeuesOnly():
 		return 0
-	case j.drain.inDoubt:
+	case j.drain.InDoubt:
 		return math.MaxInt32
 	default:
 		return j.openReceives
@@ -80,10 +83,7 @@ func (j *judge) surelyRemoved(last trace) bool {
 // receives can have taken are undecided. That the rest are lost is proven,
 // though not which they are.
 func (j *judge) judgeMissingByCount() {
-	if j.gap != "" {
-		return
-	}
-	stuck, unseen := j.drain.remaining, j.takenUnseen()
+	stuck, unseen := j.drain.Remaining, j.takenUnseen()
 	byCount := int(j.missing.last) > stuck && int(j.missing.last)-stuck > unseen
 	j.byCount = byCount
 	// One that was handed out and never came back is the likeliest to be stuck.
@@ -103,9 +103,6 @@ func (j *judge) judgeMissingByCount() {
 			}
 		}
 	}
-	if stuck > 0 {
-		j.count(CauseNeverHandedOut, j.drain.End, stuck)
-	}
 }
 
 // lossCause names what best accounts for the loss of the message in hand:
@@ -121,7 +118,7 @@ func (j *judge) lossCause(last trace) checkers.Cause {
 	handedOutUnseen := undelivered && c.AutoAck && !j.dequeuesOnly()
 	sender := j.clients.at(j.sends[0].client)
 	switch {
-	case unconfirmed && j.faults.firstOn(sender, sent, last.at) != nil:
+	case unconfirmed && j.faults.firstOn(sender, sent, last.At) != nil:
 		return CauseUnconfirmedSend
 	case c.Transient && j.faults.restarts.first(max(sent, j.heldSince(last)), never) != nil:
 		return CauseTransient

@@ -42,9 +42,9 @@ func TestMissingMessagesAreCounted(t *testing.T) {
 	const three = sent + "1-2 p send 2; 1-2 p send 3; "
 	checkExamples(t, []example{
 		{"stuck", standard, sent + "10-20 d drain remaining=1", "fail never-handed-out"},
-		{"stuck although none is missing", standard, sent + "5 c take 1; 10-20 d drain remaining=2", "fail never-handed-out*2"},
+		{"a count alone may only lag", standard, sent + "5 c take 1; 10-20 d drain remaining=2", "inconclusive"},
 		{"more missing than stuck", standard, three + "10-20 d drain remaining=1", "fail unexplained-loss*2 never-handed-out"},
-		{"a removed message is not stuck", standard, sent + "5 c deliver 1; 5-6 c ack 1; 10-20 d drain remaining=1", "fail ack-before-processing never-handed-out"},
+		{"a removed message is not stuck", standard, sent + "5 c deliver 1; 5-6 c ack 1; 10-20 d drain remaining=1", "fail ack-before-processing"},
 		{"an unanswered ack may leave it stuck", standard, sent + "5 c deliver 1; 5-6 c ack 1 unknown; 10-20 d drain remaining=1", "fail never-handed-out"},
 		{"its hidden twin may be stuck", locking, sent + "5 c deliver 1; 5-6 c ack 1; 10-20 d drain remaining=1", "fail never-handed-out"},
 		{"unknown dequeue", dequeuing, sent + "5-6 c receive unknown", "inconclusive unknown-receive"},

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,92 +11,70 @@ import (
 )
 
 // findings turns the tallies into findings, failing ones first. It reads the
-// source again for the events of the examples.
-func (j *judge) findings(src history.Reader) ([]checkers.Finding, error) {
+// history again for the events of the examples.
+func (all *judgement) findings(src history.Reader, guarantee history.Guarantee) ([]checkers.Finding, error) {
 	var examples []evidence
-	for _, t := range j.tallies {
-		examples = append(examples, t.examples...)
+	for _, j := range all.judges {
+		for _, t := range j.tallies {
+			examples = append(examples, t.examples...)
+		}
 	}
-	n, err := newNarrator(src, j.ledger, examples)
+	n, err := newStoryteller(src, all.ledger, examples)
 	if err != nil {
 		return nil, err
 	}
-	findings := []checkers.Finding{}
-	for _, entry := range catalogue {
-		t := j.tallies[entry.cause]
-		if t == nil {
-			continue
+	findings, ids := []checkers.Finding{}, all.listedIDs()
+	for _, j := range all.judges {
+		terms := checkers.Terms{Guarantee: guarantee, Contract: j.contract, ExpectDeadLetters: j.head.ExpectDeadLetters}
+		for _, entry := range catalogue {
+			t := j.tallies[entry.cause]
+			if t == nil {
+				continue
+			}
+			f := checkers.Finding{
+				Kind: t.kind, Cause: entry.cause, Destination: j.name, Count: t.count, PerBucket: t.perBucket, Messages: t.messages(ids),
+				Explanation: entry.explanation, Advice: entry.advice, Examples: []checkers.Story{},
+			}
+			f.Fails, f.Ruling = terms.Rule(checkers.Class{Kind: t.kind, Against: promiseAgainst(entry.cause), DeclaredResend: entry.cause == CauseHiddenResend})
+			for _, ev := range t.examples {
+				f.Examples = append(f.Examples, n.story(j.destination, ev))
+			}
+			findings = append(findings, f)
 		}
-		f := checkers.Finding{
-			Kind: kindUnder(entry.cause, j.head), Cause: entry.cause, Count: t.count, PerBucket: t.perBucket,
-			Explanation: entry.explanation, Advice: entry.advice, Examples: []checkers.Story{},
-		}
-		f.Fails, f.Ruling = entry.rule(j.guarantee, j.head)
-		for _, ev := range t.examples {
-			f.Examples = append(f.Examples, n.story(ev))
-		}
-		findings = append(findings, f)
 	}
-	j.listMessages(findings)
-	slices.SortStableFunc(findings, func(a, b checkers.Finding) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)),
-			cmp.Compare(slices.Index(checkers.Kinds(), a.Kind), slices.Index(checkers.Kinds(), b.Kind)),
-			cmp.Compare(b.Count, a.Count))
-	})
+	checkers.SortFindings(findings)
 	return findings, nil
 }
 
-// rank orders findings as their verdicts outrank each other.
-func rank(f checkers.Finding) int {
-	switch {
-	case f.Fails:
-		return 0
-	case f.Kind == checkers.Undecided:
-		return 1
-	default:
-		return 2
-	}
-}
+func (all *judgement) result(findings []checkers.Finding, guarantee history.Guarantee) checkers.Result {
+	r := checkers.NewResult(guarantee)
+	r.Findings, r.Effects, r.Notes, r.Duration = findings, all.effectCounts, all.notes(), all.now
+	r.Counts, r.Destinations = all.counts()
+	r.Faults, r.Outages, r.Drain = all.faultList, all.outages.report(all.now), all.drainSpan()
+	r.Timeline, r.Latency = all.timeline.report()
 
-func (j *judge) result(findings []checkers.Finding) checkers.Result {
-	r := checkers.NewResult(j.guarantee)
-	r.Counts, r.Findings, r.Duration = j.counts, findings, j.now
-	r.Effects = j.effectCounts
-	r.Faults, r.Outages = j.faults.report(j.now), j.outages.report(j.now)
-	r.Timeline, r.Latency = j.timeline.report()
-	if r.Drain = j.drain.Span; len(j.drain.open) > 0 {
-		r.Drain.End = j.now
+	subject := words.Count(r.Counts.Acknowledged, "acknowledged message")
+	if len(all.head.Effects) > 0 {
+		subject = "the effects of " + subject
 	}
-	var failures, undecided, allowed []string
+	if all.hasSeveral() {
+		subject += ", in " + words.Count(len(all.destinations), "destination")
+	}
+	var failures []string
+	doubts, held := all.doubts(r.Counts), []string{fmt.Sprintf("The %s guarantee held for %s.", guarantee, subject)}
 	for _, f := range findings {
-		switch sentence := sentence(f); {
+		switch {
 		case f.Kind == checkers.Undecided:
-			r.Counts.Undecided += f.Count
-			undecided = append(undecided, sentence)
+			doubts = append(doubts, sentence(f))
 			continue
 		case f.Fails:
-			failures = append(failures, sentence)
+			failures = append(failures, sentence(f))
 		default:
-			allowed = append(allowed, sentence)
+			held = append(held, sentence(f))
 		}
-		r.Anomalies[f.Kind] += f.Count
+		r.Anomalies[f.Kind] = all.total(f.Kind)
 	}
-	r.Counts.Lost = r.Anomalies[checkers.Lost]
-	r.Notes = j.notes()
-
-	doubts := append(j.doubts(), undecided...)
-	switch {
-	case len(failures) > 0:
-		r.Verdict, r.Reasons = checkers.Fail, slices.Concat(failures, doubts)
-	case len(doubts) > 0:
-		r.Verdict, r.Reasons = checkers.Inconclusive, doubts
-	default:
-		held := fmt.Sprintf("The %s guarantee held for %s.", j.guarantee, words.Count(r.Counts.Acknowledged, "acknowledged message"))
-		if j.hasEffects() {
-			held = strings.Replace(held, "held for", "held for the effects of", 1)
-		}
-		r.Verdict, r.Reasons = checkers.Pass, append([]string{held}, allowed...)
-	}
+	r.Conclude(failures, doubts, held)
 	return r
 }
 
@@ -117,52 +94,74 @@ func sentence(f checkers.Finding) string {
 	if ofEffects(f.Cause) {
 		noun = "effect"
 	}
-	return fmt.Sprintf("%s %s (%s): %s.", words.Were(f.Count, noun), predicate, f.Cause, lowerFirst(f.Ruling))
+	if f.Cause == CauseBrokenGroupLock {
+		predicate = "handed out too early"
+	}
+	ruling := strings.ToLower(f.Ruling[:1]) + f.Ruling[1:]
+	return fmt.Sprintf("%s %s%s (%s): %s.", words.Were(f.Count, noun), predicate, f.Place(), f.Cause, ruling)
 }
 
 // doubts lists what keeps a run from passing although it proves nothing wrong.
-func (j *judge) doubts() (doubts []string) {
-	if j.end == nil {
+func (all *judgement) doubts(counts checkers.Counts) (doubts []string) {
+	if all.end == nil {
 		doubts = append(doubts, "The history was cut off: it has no end event.")
-	} else if j.end.Phase != history.OK {
-		doubts = append(doubts, "The run did not go as planned"+words.Aside(j.end.Error)+".")
+	} else if all.end.Phase != history.OK {
+		doubts = append(doubts, "The run did not go as planned"+words.Aside(all.end.Error)+".")
 	}
-	if j.counts.Acknowledged == 0 {
+	if counts.Acknowledged == 0 {
 		doubts = append(doubts, "No send was acknowledged, so nothing was tested.")
 	}
-	if j.gap != "" {
-		doubts = append(doubts, j.gap)
-	}
-	if j.unobserved != "" {
-		doubts = append(doubts, j.unobserved)
+	for _, j := range all.judges {
+		for _, clause := range j.proof.Doubts(j.total(checkers.Stuck)) {
+			if doubt := words.Capital(clause) + "."; !slices.Contains(doubts, doubt) {
+				doubts = append(doubts, doubt)
+			}
+		}
 	}
 	hit := map[string]bool{}
 	var unhealed []*fault
-	for _, f := range j.faults.all {
+	for _, f := range all.faults.all {
 		hit[f.PlannedName()] = hit[f.PlannedName()] || f.Hits > 0
 		if !f.Healed {
 			unhealed = append(unhealed, f)
 		}
 	}
 	if len(unhealed) > 0 {
-		doubts = append(doubts, fmt.Sprintf("%s not healed, beginning with %s.", words.Were(len(unhealed), "fault"), unhealed[0].phrase()))
+		doubts = append(doubts, fmt.Sprintf("%s not healed, beginning with %s.", words.Were(len(unhealed), "fault"), unhealed[0].Phrase()))
 	}
-	for _, kind := range j.head.PlannedFaults {
+	for _, kind := range all.head.PlannedFaults {
 		if !hit[kind] {
 			doubts = append(doubts, fmt.Sprintf("The planned %s faults never touched anything, so they were not tested.", kind))
 			hit[kind] = true
 		}
 	}
-	if len(j.head.PlannedFaults) > 0 && len(j.faults.all) > 0 && j.faults.all[0].Start > j.lastTraffic {
+	if len(all.head.PlannedFaults) > 0 && len(all.faults.all) > 0 && all.faults.all[0].Start > all.lastTraffic {
 		doubts = append(doubts, "Every message had been dealt with before the first fault, so the faults were not tested.")
 	}
 	return doubts
 }
 
-func (j *judge) notes() (notes []string) {
-	for _, c := range j.effectCounts {
+func (all *judgement) notes() (notes []string) {
+	for _, c := range all.effectCounts {
 		notes = append(notes, fmt.Sprintf("Effects in %s: %d committed, %d of them repeats, and %d lost.", c.Name, c.Committed, c.Duplicated, c.Lost))
 	}
+	for _, j := range all.judges {
+		for _, note := range j.notes() {
+			notes = append(notes, j.lead()+note)
+		}
+	}
+	return notes
+}
+
+// lead begins a sentence that is about one of several destinations.
+func (q *destination) lead() string {
+	if q.name == "" {
+		return ""
+	}
+	return "In " + q.name + ": "
+}
+
+func (j *judge) notes() (notes []string) {
 	if j.byCount {
 		notes = append(notes, "More messages are missing than can be stuck or have been taken unseen. That proves how many are lost, but not which.")
 	}

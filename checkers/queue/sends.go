@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
 )
 
@@ -43,7 +44,7 @@ func (l *ledger) send(e *history.Event, is outcome) error {
 	}
 	a := l.openAttempt(r, m, int32(e.Attempt), c.row)
 	if a == nil {
-		return errNeverStarted
+		return checkers.ErrNeverStarted
 	}
 	a.end, a.outcome = e.Time, is
 	if m.flags.has(isSentinel) {
@@ -61,8 +62,8 @@ func (l *ledger) send(e *history.Event, is outcome) error {
 	}
 	l.timeline.current.sent++
 	l.timeline.observe(sendLatency, e.Time-from)
-	if !m.flags.has(isAcknowledged | isDelivered) {
-		l.timeline.current.backlogChange++
+	if !m.flags.has(isAcknowledged) {
+		l.timeline.current.backlogChange += l.awaiting(r, m)
 	}
 	m.flags |= isAcknowledged
 	return nil
@@ -70,6 +71,16 @@ func (l *ledger) send(e *history.Event, is outcome) error {
 
 func (l *ledger) startAttempt(e *history.Event, r ref, m *message, c *client) error {
 	a := attempt{start: e.Time, earlier: m.attempt, client: c.row, number: 1, outcome: pending}
+	if len(e.To) > 0 {
+		route, err := l.routeTo(e.To)
+		if err != nil {
+			return err
+		}
+		if m.attempt != 0 && route != m.route {
+			return errors.New("it is routed otherwise than its first attempt")
+		}
+		m.route = route
+	}
 	if m.attempt == 0 {
 		l.introduce(e, m)
 	} else {
@@ -99,7 +110,7 @@ func (l *ledger) introduce(e *history.Event, m *message) {
 	if e.Due > 0 {
 		m.origin = min(e.Due, e.Time)
 	}
-	if e.Client != "" && l.drain.isRunBy(e.Client) {
+	if e.Client != "" && l.isDraining(e.Client) {
 		m.flags |= isSentinel
 	}
 	if e.Group == "" {

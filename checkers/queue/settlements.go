@@ -3,6 +3,7 @@ package queue
 import (
 	"time"
 
+	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
 )
 
@@ -22,25 +23,23 @@ type settlements struct {
 	// begunOn remembers the delivery meant by a request that gave no delivery
 	// id, in case the client gets the message again before the request ends.
 	begunOn map[unnumberedRequest]ref
-	// latest and indexedTo serve [ledger.latestDelivery].
-	latest    map[holding]ref
-	indexedTo map[ref]ref
 
 	returns column[giveBack]
 	// lastReturn holds, by delivery, its latest row of returns.
 	lastReturn column[ref]
 	// renewed holds, by delivery, the start of its last extension that surely held.
 	renewed column[time.Duration]
+	// ackBegun holds, by delivery, the start of its first ack. It is kept only
+	// where groups are locked.
+	ackBegun column[time.Duration]
 	// idsAlone says that some request named its delivery but not its message.
 	idsAlone bool
 }
 
 func newSettlements() settlements {
 	return settlements{
-		requests:  map[requestKey]request{},
-		begunOn:   map[unnumberedRequest]ref{},
-		latest:    map[holding]ref{},
-		indexedTo: map[ref]ref{},
+		requests: map[requestKey]request{},
+		begunOn:  map[unnumberedRequest]ref{},
 	}
 }
 
@@ -92,67 +91,70 @@ func (l *ledger) settle(e *history.Event, act action, is outcome) error {
 		}
 	}
 	if is == pending {
-		l.beginRequest(row, act)
+		l.destinationOf(row).beginRequest(row, act)
 		return nil
 	}
-	return l.endRequest(c, row, act, is)
+	return l.destinationOf(row).endRequest(c, row, act, is)
 }
 
-func (l *ledger) beginRequest(row ref, act action) {
+func (q *destination) beginRequest(row ref, act action) {
 	key := keyOfRequest(row, act)
-	req, overlaps := l.requests[key]
+	req, overlaps := q.requests[key]
 	req.open++
 	if overlaps {
 		req.ambiguous = true
-		l.requests[key] = req
+		q.requests[key] = req
 		return
 	}
-	req.start = l.now
+	req.start = q.now
 	switch act {
 	case acking:
-		d := l.deliveries.at(row)
+		d := q.deliveries.at(row)
+		if d.ack == notBegun && q.contract.GroupLock {
+			q.ackBegun.set(row, q.now)
+		}
 		if d.ack == notBegun || d.ack == failed {
-			d.ack, d.ackTime = pending, l.now
+			d.ack, d.ackTime = pending, q.now
 		}
 		if !d.flags.has(isSentinel) {
-			l.outages.ack.begin(l.now)
+			q.outages.ack.begin(q.now)
 		}
 	case releasing, rejecting:
-		req.giveBack = l.returns.add(giveBack{start: l.now, until: never, earlier: l.lastReturn.get(row), act: act, outcome: pending})
-		l.lastReturn.set(row, req.giveBack)
+		req.giveBack = q.returns.add(giveBack{start: q.now, until: never, earlier: q.lastReturn.get(row), act: act, outcome: pending})
+		q.lastReturn.set(row, req.giveBack)
 	}
-	l.requests[key] = req
+	q.requests[key] = req
 }
 
-func (l *ledger) endRequest(c *client, row ref, act action, is outcome) error {
+func (q *destination) endRequest(c *client, row ref, act action, is outcome) error {
 	key := keyOfRequest(row, act)
-	req, ok := l.requests[key]
+	req, ok := q.requests[key]
 	if !ok {
-		return errNeverStarted
+		return checkers.ErrNeverStarted
 	}
 	if req.open--; req.open == 0 {
-		delete(l.requests, key)
+		delete(q.requests, key)
 	} else {
-		l.requests[key] = req
+		q.requests[key] = req
 	}
-	confirmed := is == succeeded && !l.contract.UnconfirmedAcks
-	if conn := l.clients.connectionOf(c); confirmed {
+	confirmed := is == succeeded && !q.contract.UnconfirmedAcks
+	if conn := q.clients.connectionOf(c); confirmed {
 		conn.wasAlive(req.start)
 	} else if is == unknown {
 		conn.troubled = true
 	}
 	switch act {
 	case acking:
-		l.endAck(l.deliveries.at(row), req, is)
+		q.endAck(q.deliveries.at(row), req, is)
 	case extending:
-		if confirmed && l.now < l.timerEnd(row) {
-			l.renewed.set(row, req.start)
+		if confirmed && q.now < q.timerEnd(row) {
+			q.renewed.set(row, req.start)
 		}
 	case releasing, rejecting:
-		if back := l.returns.at(req.giveBack); !req.ambiguous {
+		if back := q.returns.at(req.giveBack); !req.ambiguous {
 			back.outcome = is
 			if confirmed {
-				back.until = l.now
+				back.until = q.now
 			}
 		}
 	}

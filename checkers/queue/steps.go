@@ -15,15 +15,15 @@ import (
 // lastSteps is how many steps a long story keeps from its end.
 const lastSteps = 10
 
-// chronicle collects the steps of one message.
-type chronicle struct {
+// messageLog collects the steps of one message.
+type messageLog struct {
 	id    int64
 	label string
-	// deadReason is the broker's reason for dead-lettering it.
-	deadReason string
-	operations []*operation
-	omitted    int
-	open       map[operationKey]*operation
+	// deadLetters holds its first from each destination.
+	deadLetters []history.Event
+	operations  []*operation
+	omitted     int
+	open        map[operationKey]*operation
 }
 
 // operation is an instant, or a start together with its end.
@@ -47,12 +47,12 @@ func keyOfOperation(e *history.Event) operationKey {
 	return operationKey{e.Op, e.Client, e.Attempt, e.Delivery}
 }
 
-func (c *chronicle) add(e *history.Event) {
+func (c *messageLog) add(e *history.Event) {
 	if c.label == "" && !e.Corrupt && e.Op != history.Effect {
 		c.label = e.Label
 	}
-	if e.Dead && c.deadReason == "" {
-		c.deadReason = e.Reason
+	if e.Dead && e.Reason != "" && c.deadReason(e.Destination) == "" {
+		c.deadLetters = append(c.deadLetters, *e)
 	}
 	key := keyOfOperation(e)
 	instant := e.Op == history.Deliver || e.Op == history.Process || e.Op == history.Effect
@@ -72,7 +72,18 @@ func (c *chronicle) add(e *history.Event) {
 	}
 }
 
-func (c *chronicle) makerOf(e *history.Event) *history.Event {
+// deadReason is the broker's reason for dead-lettering the message at a
+// destination, which needs no name if it is the only one.
+func (c *messageLog) deadReason(destination string) string {
+	for _, e := range c.deadLetters {
+		if destination == "" || e.Destination == destination {
+			return e.Reason
+		}
+	}
+	return ""
+}
+
+func (c *messageLog) makerOf(e *history.Event) *history.Event {
 	for _, op := range c.operations {
 		if e.Op == history.Effect && e.Delivery != 0 && op.event.Op == history.Deliver && op.event.Delivery == e.Delivery {
 			return new(op.event)
@@ -82,7 +93,7 @@ func (c *chronicle) makerOf(e *history.Event) *history.Event {
 }
 
 // nextOperation makes room for a step, if need be in place of an older one.
-func (c *chronicle) nextOperation() *operation {
+func (c *messageLog) nextOperation() *operation {
 	if len(c.operations) < checkers.FirstSteps+lastSteps {
 		c.operations = append(c.operations, new(operation))
 		return c.operations[len(c.operations)-1]
@@ -96,12 +107,12 @@ func (c *chronicle) nextOperation() *operation {
 	return op
 }
 
-func (op *operation) step() checkers.Step {
+func (op *operation) step(namesDestination bool) checkers.Step {
 	e := &op.event
 	s := checkers.Step{Span: checkers.Span{Start: e.Time, End: op.end}, Client: e.Client, Op: e.Op, Outcome: op.outcome}
 	switch e.Op {
 	case history.Deliver:
-		s.Text = describeDelivery(e)
+		s.Text = describeDelivery(e, namesDestination)
 		return s
 	case history.Process:
 		s.Text = "processed"
@@ -110,7 +121,7 @@ func (op *operation) step() checkers.Step {
 		s.Text = words.Count(max(e.Count, 1), "effect") + " found in " + e.Label
 		if op.maker != nil {
 			s.Client = cmp.Or(s.Client, op.maker.Client)
-			s.Text += ", from the delivery at " + seconds(op.maker.Time)
+			s.Text += ", from the delivery at " + words.ShortSeconds(op.maker.Time)
 		}
 		return s
 	}
@@ -135,10 +146,13 @@ func (op *operation) step() checkers.Step {
 	return s
 }
 
-func describeDelivery(e *history.Event) string {
+func describeDelivery(e *history.Event, namesDestination bool) string {
 	text := "delivered"
 	if e.Dead {
 		text = "read from the dead-letter queue"
+	}
+	if namesDestination {
+		text += " in " + e.Destination
 	}
 	var details []string
 	if e.Reason != "" {

@@ -6,43 +6,41 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/words"
 )
 
-// narrator tells stories: their summaries from the ledger, and their steps
+// storyteller tells stories: their summaries from the ledger, and their steps
 // from a second reading of the history.
-type narrator struct {
+type storyteller struct {
 	*ledger
-	chronicles map[ref]*chronicle
+	messageLogs map[ref]*messageLog
 }
 
 var errSeenAll = errors.New("every event that was sought has been seen")
 
-func newNarrator(src history.Reader, l *ledger, examples []evidence) (*narrator, error) {
-	n := &narrator{ledger: l, chronicles: map[ref]*chronicle{}}
+func newStoryteller(src history.Reader, l *ledger, examples []evidence) (*storyteller, error) {
+	n := &storyteller{ledger: l, messageLogs: map[ref]*messageLog{}}
 	var highest ref
 	for _, ev := range examples {
 		for _, r := range []ref{ev.message, ev.rival} {
 			if r > nameless {
-				n.chronicles[r] = &chronicle{open: map[operationKey]*operation{}}
+				n.messageLogs[r] = &messageLog{open: map[operationKey]*operation{}}
 				highest = max(highest, r)
 			}
 		}
 	}
-	if len(n.chronicles) == 0 {
+	if len(n.messageLogs) == 0 {
 		return n, nil
 	}
-	byID := map[int64]*chronicle{}
+	byID := map[int64]*messageLog{}
 	awaited, known := 0, !l.idsAlone
 	for id, r := range l.messageIDs.all() {
-		if r > highest || n.chronicles[r] == nil {
+		if r > highest || n.messageLogs[r] == nil {
 			continue
 		}
-		byID[id] = n.chronicles[r]
+		byID[id] = n.messageLogs[r]
 		byID[id].id = id
 		awaited += int(l.messages.at(r).events)
 		known = known && l.messages.at(r).events < manyEvents
@@ -56,11 +54,11 @@ func newNarrator(src history.Reader, l *ledger, examples []evidence) (*narrator,
 	return n, nil
 }
 
-// collect reads the events of the chronicles. It stops early once it has the
+// collect reads the events of the messageLogs. It stops early once it has the
 // number awaited, unless that is negative.
-func (n *narrator) collect(src history.Reader, byID map[int64]*chronicle, awaited int) error {
+func (n *storyteller) collect(src history.Reader, byID map[int64]*messageLog, awaited int) error {
 	ids := slices.Sorted(maps.Keys(byID))
-	byDelivery := map[int64]*chronicle{}
+	byDelivery := map[int64]*messageLog{}
 	visit := func(batch []history.Event) error {
 		for i := range batch {
 			e := &batch[i]
@@ -96,19 +94,19 @@ func concernsMessage(op history.Op) bool {
 	}
 }
 
-func (c *chronicle) name() string { return cmp.Or(c.label, strconv.FormatInt(c.id, 10)) }
+func (c *messageLog) name() string { return cmp.Or(c.label, strconv.FormatInt(c.id, 10)) }
 
-func (n *narrator) story(ev evidence) checkers.Story {
-	c := n.chronicles[ev.message]
+func (n *storyteller) story(q *destination, ev evidence) checkers.Story {
+	c := n.messageLogs[ev.message]
 	if ev.message == nameless {
 		e := n.untagged[ev.delivery]
-		c = &chronicle{label: cmp.Or(e.Label, "(untagged)")}
+		c = &messageLog{label: cmp.Or(e.Label, "(untagged)")}
 		c.add(&e)
 	}
-	t := &telling{narrator: n, evidence: ev, sends: n.attemptsOf(n.messages.at(ev.message), nil), named: map[int]bool{}}
-	s := checkers.Story{Message: c.name(), Summary: words.Capital(strings.Join(t.clauses(), "; ")) + ".", Steps: []checkers.Step{}, Omitted: c.omitted}
+	t := &summary{destination: q, messageLogs: n.messageLogs, evidence: ev, sends: n.attemptsOf(n.messages.at(ev.message), nil), named: map[int]bool{}}
+	s := checkers.Story{Message: c.name(), Summary: t.text(), Steps: []checkers.Step{}, Omitted: c.omitted}
 	for _, op := range c.operations {
-		s.Steps = append(s.Steps, op.step())
+		s.Steps = append(s.Steps, op.step(n.hasSeveral()))
 	}
 	for _, f := range n.faults.all {
 		overlaps := func(op *operation) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
@@ -11,17 +12,20 @@ import (
 	"github.com/oncecheck/oncecheck/internal/words"
 )
 
-// telling is the summary of one story in the making. Its clauses state what the
+// summary is the one sentence of a story, in the making. Its clauses state what the
 // history shows, and say "can" or "may" of the rest.
-type telling struct {
-	*narrator
+type summary struct {
+	*destination
+	messageLogs map[ref]*messageLog
 	evidence
 	sends attempts
 	// named holds the IDs of the faults that the summary mentions.
 	named map[int]bool
 }
 
-func (t *telling) clauses() []string {
+func (t *summary) text() string { return words.Capital(t.lead()+strings.Join(t.clauses(), "; ")) + "." }
+
+func (t *summary) clauses() []string {
 	switch KindOf(t.cause) {
 	case checkers.Duplicated:
 		if ofEffects(t.cause) {
@@ -31,15 +35,22 @@ func (t *telling) clauses() []string {
 	case checkers.Lost, checkers.Stuck, checkers.Undecided:
 		return t.missing()
 	case checkers.DeadLettered:
-		read := "read from the dead-letter queue at " + seconds(t.deliveries.at(t.delivery).seen) + words.Aside(t.chronicles[t.message].deadReason)
+		read := "read from the dead-letter queue at " + words.ShortSeconds(t.deliveries.at(t.delivery).seen) + words.Aside(t.messageLogs[t.message].deadReason(t.name))
 		if t.cause == CauseRejected {
 			return append(t.life(), "rejected by its consumer", read)
 		}
 		return append(t.life(), read)
 	case checkers.Reordered:
+		if t.cause == CauseBrokenGroupLock {
+			return []string{
+				fmt.Sprintf("message %s of the same group was sent before it, and %s", t.messageLogs[t.rival].name(), t.delivered(t.prior)),
+				"that one was not settled, and its lease cannot have ended",
+				"yet this one was " + t.delivered(t.delivery),
+			}
+		}
 		return []string{
 			t.sent(t.sends.acknowledged()),
-			fmt.Sprintf("message %s of the same group was sent after that, yet %s", t.chronicles[t.rival].name(), t.delivered(t.prior)),
+			fmt.Sprintf("message %s of the same group was sent after that, yet %s", t.messageLogs[t.rival].name(), t.delivered(t.prior)),
 			"only then was this one " + t.delivered(t.delivery),
 		}
 	case checkers.Unexpected:
@@ -57,17 +68,17 @@ func (t *telling) clauses() []string {
 }
 
 // from returns the attempt that a delivery came from, or else the first.
-func (t *telling) from(row ref) *attempt {
+func (t *summary) from(row ref) *attempt {
 	return cmp.Or(t.sends.numbered(t.deliveries.at(row).attempt), &t.sends[0])
 }
 
-func (t *telling) clientName(row ref) string {
+func (t *summary) clientName(row ref) string {
 	return cmp.Or(t.clients.at(row).name, "a client")
 }
 
 // during names the last fault that was in force on a client within a stretch of
 // time, preferring one that does more than slow traffic down. None is named twice.
-func (t *telling) during(client ref, from, to time.Duration) string {
+func (t *summary) during(client ref, from, to time.Duration) string {
 	var found *fault
 	for _, f := range t.faults.all {
 		if f.overlaps(t.clients.at(client).name, from, to) && (found == nil || found.OnlySlows || !f.OnlySlows) {
@@ -80,16 +91,16 @@ func (t *telling) during(client ref, from, to time.Duration) string {
 	return t.mention(" during ", found)
 }
 
-func (t *telling) mention(lead string, f *fault) string {
+func (t *summary) mention(lead string, f *fault) string {
 	if f == nil {
 		return ""
 	}
 	t.named[f.ID] = true
-	return lead + f.phrase()
+	return lead + f.Phrase()
 }
 
-func (t *telling) sent(a *attempt) string {
-	text := fmt.Sprintf("sent by %s at %s", t.clientName(a.client), seconds(a.start)) + t.during(a.client, a.start, max(a.start, a.end))
+func (t *summary) sent(a *attempt) string {
+	text := fmt.Sprintf("sent by %s at %s", t.clientName(a.client), words.ShortSeconds(a.start)) + t.during(a.client, a.start, max(a.start, a.end))
 	switch {
 	case a.outcome == failed:
 		return text + " and refused"
@@ -102,15 +113,15 @@ func (t *telling) sent(a *attempt) string {
 	}
 }
 
-func (t *telling) delivered(row ref) string {
-	return fmt.Sprintf("delivered to %s at %s", t.clientName(t.holder(row)), seconds(t.deliveries.at(row).seen))
+func (t *summary) delivered(row ref) string {
+	return fmt.Sprintf("delivered to %s at %s", t.clientName(t.holder(row)), words.ShortSeconds(t.deliveries.at(row).seen))
 }
 
 // acked tells what came of a delivery's ack.
-func (t *telling) acked(row ref) string {
+func (t *summary) acked(row ref) string {
 	d := t.deliveries.at(row)
-	at, ended := seconds(d.ackTime), d.ackTime
-	for _, op := range t.chronicles[t.message].operations {
+	at, ended := words.ShortSeconds(d.ackTime), d.ackTime
+	for _, op := range t.messageLogs[t.message].operations {
 		if op.event.Op == history.Ack && op.event.Time == d.ackTime {
 			ended = op.end
 		}
@@ -128,12 +139,12 @@ func (t *telling) acked(row ref) string {
 }
 
 // life tells how the message was sent and how often it was delivered.
-func (t *telling) life() []string {
+func (t *summary) life() []string {
 	var clauses []string
 	if len(t.sends) > 0 {
 		clauses = append(clauses, t.sent(cmp.Or(t.sends.acknowledged(), &t.sends[len(t.sends)-1])))
 	}
-	rows := slices.DeleteFunc(t.deliveriesOf(t.messages.at(t.message), nil), func(row ref) bool {
+	rows := slices.DeleteFunc(t.deliveriesOf(t.message, nil), func(row ref) bool {
 		return t.deliveries.at(row).flags.has(isCorrupt | isDead)
 	})
 	switch len(rows) {
@@ -146,17 +157,17 @@ func (t *telling) life() []string {
 	}
 }
 
-func (t *telling) uneventful() []string {
-	m, clauses := t.messages.at(t.message), t.life()
-	if m.delivery == 0 {
+func (t *summary) uneventful() []string {
+	m, last, clauses := t.messages.at(t.message), t.lastDelivery.get(t.message), t.life()
+	if last == 0 {
 		clauses = append(clauses, "never delivered")
 	} else {
-		d := t.deliveries.at(m.delivery)
+		d := t.deliveries.at(last)
 		if d.flags.has(isProcessed) {
 			clauses = append(clauses, "processed")
 		}
 		if d.ack != notBegun {
-			clauses = append(clauses, t.acked(m.delivery))
+			clauses = append(clauses, t.acked(last))
 		}
 	}
 	if m.flags.has(isSentinel) {
@@ -165,14 +176,16 @@ func (t *telling) uneventful() []string {
 	return clauses
 }
 
-func (t *telling) unexpected() []string {
+func (t *summary) unexpected() []string {
 	if t.cause == CauseEffectNeverSent {
-		return []string{"it took effect in " + t.observerName(t.observer), "this run never sent it"}
+		return []string{"it took effect in " + t.observerName(t.observer), "this run never sent it to be processed there"}
 	}
 	delivered := t.delivered(t.delivery)
 	switch {
+	case t.cause == CauseMisrouted:
+		return []string{delivered, "it was routed only to other destinations"}
 	case t.cause == CauseBeforeSend:
-		return []string{delivered, "its send began only at " + seconds(t.from(t.delivery).start)}
+		return []string{delivered, "its send began only at " + words.ShortSeconds(t.from(t.delivery).start)}
 	case len(t.sends) > 0:
 		return []string{fmt.Sprintf("%s as attempt %d, which was never made", delivered, t.deliveries.at(t.delivery).attempt)}
 	default:
@@ -180,7 +193,7 @@ func (t *telling) unexpected() []string {
 	}
 }
 
-func (t *telling) missing() []string {
+func (t *summary) missing() []string {
 	clauses := t.life()
 	if t.delivery == 0 {
 		clauses = append(clauses, "never delivered")
@@ -206,7 +219,7 @@ func (t *telling) missing() []string {
 	return clauses
 }
 
-func (t *telling) whyMissing() string {
+func (t *summary) whyMissing() string {
 	c, sent := &t.contract, t.sends[0].start
 	switch t.cause {
 	case CauseAutoAck:
@@ -220,7 +233,7 @@ func (t *telling) whyMissing() string {
 	case CauseLengthLimit:
 		return fmt.Sprintf("the queue keeps only the newest %d", c.MaxLength)
 	case CauseExpiry:
-		return "the queue drops messages after " + seconds(c.Expiry)
+		return "the queue drops messages after " + words.ShortSeconds(c.Expiry)
 	case CauseDeliveryLimit:
 		return "the queue drops a message after " + words.Count(c.MaxDeliveries, "delivery") + ", seen or not"
 	case CauseDiscarded:
@@ -230,9 +243,9 @@ func (t *telling) whyMissing() string {
 	case CauseArrivedCorrupt:
 		return "a damaged body may have been it"
 	case CauseUnexplainedLoss:
-		return "the complete drain at " + seconds(t.drain.provenFrom) + " did not find it"
+		return "the complete drain at " + words.ShortSeconds(t.drain.ProvenFrom) + " did not find it"
 	case CauseNeverHandedOut:
-		return "it may be among what the broker still held after the drain" + words.Aside(words.Count(t.drain.remaining, "message"))
+		return "it may be among what the broker still held after the drain" + words.Aside(words.Count(t.drain.Remaining, "message"))
 	case CauseIncompleteDrain:
 		return "without a complete drain, it may still be in the queue"
 	case CauseUnobserved:

@@ -3,10 +3,13 @@ package queue
 import (
 	"fmt"
 	"time"
+
+	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // duplicate tells how one delivery came to repeat another.
-func (t *telling) duplicate() []string {
+func (t *summary) duplicate() []string {
 	first, second := min(t.prior, t.delivery), max(t.prior, t.delivery)
 	again := t.delivered(second)
 	switch t.cause {
@@ -15,7 +18,7 @@ func (t *telling) duplicate() []string {
 	case CauseConcurrentLeases:
 		return []string{t.delivered(first), fmt.Sprintf("also %s, while %s still held it", again, t.clientName(t.holder(first)))}
 	case CauseEarlyRedelivery:
-		return []string{t.delivered(first), fmt.Sprintf("its %s lease could not run out before %s", seconds(t.contract.Lease), seconds(t.leaseDue(first))), "yet it was " + again}
+		return []string{t.delivered(first), fmt.Sprintf("its %s lease could not run out before %s", words.ShortSeconds(t.contract.Lease), words.ShortSeconds(t.leaseDue(first))), "yet it was " + again}
 	case CauseAfterConfirmedAck:
 		return []string{t.delivered(first), t.acked(first) + ", within the lease", "yet it was " + again}
 	case CauseDespiteConfirmedAck:
@@ -28,11 +31,11 @@ func (t *telling) duplicate() []string {
 }
 
 // leaseDue is when a lease runs out if it began as early as it can have.
-func (t *telling) leaseDue(row ref) time.Duration {
+func (t *summary) leaseDue(row ref) time.Duration {
 	return after(max(t.deliveries.at(row).since, t.renewed.get(row)), t.contract.Lease)
 }
 
-func (t *telling) resent(first, second ref) []string {
+func (t *summary) resent(first, second ref) []string {
 	a, b := t.from(first), t.from(second)
 	if t.deliveries.at(second).attempt == 0 && len(t.sends) > 1 {
 		a, b = &t.sends[0], &t.sends[1]
@@ -45,17 +48,17 @@ func (t *telling) resent(first, second ref) []string {
 		clauses[1] = "re" + t.sent(b)
 	}
 	if t.cause == CauseNotDeduplicated {
-		clauses = append(clauses, "both reached the broker within its "+seconds(t.contract.DeduplicationWindow)+" deduplication window")
+		clauses = append(clauses, "both reached the broker within its "+words.ShortSeconds(t.contract.DeduplicationWindow)+" deduplication window")
 	}
 	return append(clauses, t.delivered(first)+" and "+t.delivered(second))
 }
 
 // redelivered tells of a redelivery that the broker had a reason for.
-func (t *telling) redelivered(first, second ref) []string {
+func (t *summary) redelivered(first, second ref) []string {
 	opening, closing := t.delivered(first), t.delivered(second)
 	if t.swapped {
 		first, second = second, first
-		opening = fmt.Sprintf("handed to %s in a reply that arrived only at %s", t.clientName(t.holder(first)), seconds(t.deliveries.at(first).seen)) +
+		opening = fmt.Sprintf("handed to %s in a reply that arrived only at %s", t.clientName(t.holder(first)), words.ShortSeconds(t.deliveries.at(first).seen)) +
 			t.during(t.holder(first), t.deliveries.at(first).since, t.deliveries.at(first).seen)
 		closing = "meanwhile " + t.delivered(second)
 	}
@@ -77,14 +80,14 @@ func (t *telling) redelivered(first, second ref) []string {
 	return append(clauses, closing)
 }
 
-func (t *telling) expired(row ref, by time.Duration) string {
+func (t *summary) expired(row ref, by time.Duration) string {
 	d := t.deliveries.at(row)
-	lease := "the " + seconds(t.contract.Lease) + " lease"
+	lease := "the " + words.ShortSeconds(t.contract.Lease) + " lease"
 	if t.ackAnswered(d) {
 		by = min(by, d.ackTime)
 	}
-	if after(max(d.seen, t.renewed.get(row)), t.contract.Lease) > after(by, slack(t.contract.Lease)) {
-		lease += " can have run out by " + seconds(min(t.leaseDue(row), by))
+	if after(max(d.seen, t.renewed.get(row)), t.contract.Lease) > after(by, checkers.Slack(t.contract.Lease)) {
+		lease += " can have run out by " + words.ShortSeconds(min(t.leaseDue(row), by))
 	} else {
 		lease += " ran out"
 	}
@@ -94,7 +97,7 @@ func (t *telling) expired(row ref, by time.Duration) string {
 	return lease
 }
 
-func (t *telling) returned(row ref, by time.Duration) string {
+func (t *summary) returned(row ref, by time.Duration) string {
 	back := t.firstReturn(row)
 	if back == nil || back.start > by {
 		return "the release of another of its deliveries can have landed on this one"
@@ -104,22 +107,22 @@ func (t *telling) returned(row ref, by time.Duration) string {
 		verb = "rejected"
 	}
 	if back.outcome != succeeded {
-		return fmt.Sprintf("it may have been %s at %s", verb, seconds(back.start))
+		return fmt.Sprintf("it may have been %s at %s", verb, words.ShortSeconds(back.start))
 	}
-	return verb + " at " + seconds(back.start)
+	return verb + " at " + words.ShortSeconds(back.start)
 }
 
 // disconnected tells what had happened to a delivery's connection by some time.
-func (t *telling) disconnected(row ref, by time.Duration) string {
+func (t *summary) disconnected(row ref, by time.Duration) string {
 	d := t.deliveries.at(row)
 	conn := t.clients.connections.at(d.connection)
 	subject := "the connection of " + t.clientName(conn.client)
 	during := t.during(conn.client, d.since, min(by, conn.end))
 	switch {
 	case conn.end != never && conn.troubled:
-		return subject + " failed" + during + " and was given up at " + seconds(conn.end)
+		return subject + " failed" + during + " and was given up at " + words.ShortSeconds(conn.end)
 	case conn.end <= by && conn.end != never:
-		return subject + " was closed at " + seconds(conn.end)
+		return subject + " was closed at " + words.ShortSeconds(conn.end)
 	case len(t.named) == 0:
 		during = t.mention(" after ", t.faults.firstOn(t.clients.at(conn.client), conn.start, by))
 	}

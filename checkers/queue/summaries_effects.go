@@ -3,10 +3,12 @@ package queue
 import (
 	"fmt"
 	"strings"
+
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // repeatedEffect tells how a message came to have one effect twice.
-func (t *telling) repeatedEffect() []string {
+func (t *summary) repeatedEffect() []string {
 	place := t.observerName(t.observer)
 	if t.cause == CauseUnexplainedEffect {
 		return append(t.life(), "it took effect more than once in "+place+", and the history does not show two deliveries behind that")
@@ -28,20 +30,20 @@ func (t *telling) repeatedEffect() []string {
 }
 
 // handled tells of a delivery and what came of its ack, in two clauses.
-func (t *telling) handled(row ref) []string {
+func (t *summary) handled(row ref) []string {
 	d := t.deliveries.at(row)
 	if d.ack == notBegun {
 		return []string{t.delivered(row), "it was never acknowledged" + t.mention(", after ", t.faults.firstOn(t.clients.at(t.holder(row)), d.since, t.clients.connections.at(d.connection).end))}
 	}
 	acked := t.acked(row)
 	if lease := t.contract.Lease; lease > 0 && d.ack == succeeded && d.ackTime > after(max(d.seen, t.renewed.get(row)), lease) {
-		acked += ", after the " + seconds(lease) + " lease had run out"
+		acked += ", after the " + words.ShortSeconds(lease) + " lease had run out"
 	}
 	return []string{t.delivered(row), acked}
 }
 
 // withoutEffect tells which effects a message lacks.
-func (t *telling) withoutEffect() string {
+func (t *summary) withoutEffect() string {
 	var places []string
 	for _, observer := range t.lacking(t.message) {
 		places = append(places, t.observerName(observer))
@@ -49,4 +51,4 @@ func (t *telling) withoutEffect() string {
 	return "no effect was seen in " + strings.Join(places, " or ")
 }
 
-func (t *telling) observerName(observer int32) string { return t.head.Effects[observer].Name }
+func (t *summary) observerName(observer int32) string { return t.head.Effects[observer].Name }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/history"
 )
 
 // Causes. They follow from the fault that exposed an anomaly, and from what the
@@ -25,8 +26,11 @@ const (
 	CausePublishedAfterCommit  checkers.Cause = "published-after-commit"
 	CauseProcessedOutOfOrder   checkers.Cause = "processed-out-of-order"
 	CauseDeliveredOutOfOrder   checkers.Cause = "delivered-out-of-order"
+	CauseBrokenGroupLock       checkers.Cause = "broken-group-lock"
+	CauseMisrouted             checkers.Cause = "misrouted"
 	CauseDeadLettered          checkers.Cause = "given-up"
 	CauseNoProgress            checkers.Cause = "no-progress"
+	CausePassedOver            checkers.Cause = "passed-over"
 	CauseWithheld              checkers.Cause = "withheld"
 )
 
@@ -88,82 +92,119 @@ var catalogue = map[checkers.Cause]causeEntry{
 		"Process a group one message at a time, and give back the rest of a batch when one of it fails."},
 	CauseDeliveredOutOfOrder: {checkers.Reordered, Broker,
 		"The broker delivered a group out of order, although it promises not to.", blameBroker},
+	CauseBrokenGroupLock: {checkers.Reordered, Broker,
+		"The broker handed out a message while an earlier one of its group was unsettled, although it promises not to.", blameBroker},
+	CauseMisrouted: {checkers.Unexpected, Nobody,
+		"A message was delivered by a destination that it was not routed to.", "Check the bindings and filters of that destination."},
 	CauseDeadLettered: {checkers.DeadLettered, Consumer,
 		"A sound message went to the dead-letter queue over a fault that passed.",
 		"Give a message back after a passing error, wait before the next try, and acknowledge a duplicate."},
 	CauseNoProgress: {checkers.Stuck, Consumer,
 		"Nothing was in the consumer's way any more, but it did not finish the messages in its queue.",
 		"Reconnect after a lost connection or else exit, put a timeout on every call, and settle every delivery, also after an error."},
+	CausePassedOver: {checkers.Stuck, Nobody,
+		"A message was never delivered, although later ones were. This queue may deliver in any order, so that does not show who held it up.",
+		"Check that the consumer goes on receiving until its queue is empty. If it does, take this run to the broker's maintainers."},
 	CauseWithheld: {checkers.Stuck, Broker,
-		"The broker kept a message back while it delivered later ones.", blameBroker},
+		"The broker kept a message back while it delivered later ones of its group, although it promises their order.", blameBroker},
+}
+
+// promiseAgainst returns the promise that rules a cause out, if any does.
+func promiseAgainst(cause checkers.Cause) checkers.Promise {
+	switch cause {
+	case CauseProcessedOutOfOrder, CauseDeliveredOutOfOrder:
+		return checkers.GroupOrder
+	case CauseBrokenGroupLock:
+		return checkers.LockedGroups
+	default:
+		return ""
+	}
 }
 
 func (c *record) causeOfRepeat() checkers.Cause {
 	switch {
-	case c.Fault == NoFault || !c.struck():
+	case c.Fault == history.NoFault || !c.struck():
 		return CauseRepeatedUnprovoked
-	case c.Fault == Stall:
+	case c.traits.Freezes:
 		return CauseOverlap
-	case c.Fault == Resend || c.Fault == LateDuplicate:
+	case c.traits.Resends:
 		return CauseRepeatedOnResend
 	default:
 		return CauseRepeatedOnRedelivery
 	}
 }
 
-func (c *record) causeOfLoss(m *sent) checkers.Cause {
+func (j *judgement) causeOfLoss(m *sent) checkers.Cause {
+	sees, deliveries := j.head.Sweep.SeesDeliveries, len(m.at[j.place].deliveries)
 	switch {
-	case c.head.Sweep.SeesDeliveries && len(m.deliveries) == 0 && c.Fault != Chaos && !c.interrupted():
+	case sees && deliveries == 0 && !j.traits.Mixed && !j.interrupted():
 		return CauseNeverDelivered
-	case c.Fault == Twin && m.role == Twin:
+	case j.isImitation(m):
 		return CauseTwinDropped
-	case !c.head.Sweep.SeesDeliveries || c.Fault == Chaos || !c.interrupted():
+	case !sees || j.traits.Mixed || !j.interrupted():
 		return CauseEffectMissing
-	case len(m.deliveries) > 1:
+	case deliveries > 1:
 		return CauseSkippedOnRedelivery
-	case c.Fault == Fail || c.Fault == PartialBatch:
+	case j.traits.Refuses:
 		return CauseFailureSwallowed
 	default:
 		return CauseAcknowledgedEarly
 	}
 }
 
+// isImitation says that a message was sent to look like another.
+func (c *record) isImitation(m *sent) bool { return c.traits.Imitates && m.role == c.Fault }
+
 // interrupted says whether a fault struck the consumer or its connections. A
 // delivery may then have been on its way, unseen, to one that acknowledges none.
 func (c *record) interrupted() bool {
-	return c.struck() && !slices.Contains([]string{NoFault, Resend, LateDuplicate, Twin}, c.Fault)
+	return slices.ContainsFunc(c.faults, func(f checkers.Fault) bool { return f.Hits > 0 && f.Target != history.OnMessage })
 }
 
-func (c *record) causeOfStuck(m *sent) checkers.Cause {
-	passedOver := slices.ContainsFunc(c.messages, func(later *sent) bool { return later.first > m.first && len(later.deliveries) > 0 })
-	if c.head.Sweep.SeesDeliveries && len(m.deliveries) == 0 && passedOver && !c.interrupted() {
-		return CauseWithheld
+func (j *judgement) causeOfStuck(m *sent) checkers.Cause {
+	cause := CauseNoProgress
+	if !j.head.Sweep.SeesDeliveries || len(m.at[j.place].deliveries) > 0 || j.interrupted() {
+		return cause
 	}
-	return CauseNoProgress
+	for _, later := range j.messages {
+		if later.first > m.first && len(later.at[j.place].deliveries) > 0 {
+			if j.contract.Ordered && m.group != "" && later.group == m.group {
+				return CauseWithheld
+			}
+			cause = CausePassedOver
+		}
+	}
+	return cause
 }
 
 // refineCauses names a repeat more closely where other cases rule the rest out.
-func refineCauses(cases []Case) {
-	// repeats says whether any case of these faults was judged, and any repeated an effect.
-	repeats := func(faults ...string) (judged, repeated bool) {
-		for _, c := range cases {
-			if slices.Contains(faults, c.Fault) && (c.Outcome == Passed || c.Outcome == Failed) {
-				judged = true
-				repeated = repeated || slices.ContainsFunc(c.Anomalies, func(a Anomaly) bool { return a.Kind == checkers.Duplicated })
+func (r *run) refineCauses(cases []Case) {
+	for place := range r.destinations.List {
+		r.refineCausesAt(r.destinations.ShownName(place), cases)
+	}
+}
+
+func (r *run) refineCausesAt(destination string, cases []Case) {
+	isRepeat := func(a Anomaly) bool { return a.Kind == checkers.Duplicated && a.Destination == destination }
+	// repeats says whether any case of some faults was judged, and any repeated an effect.
+	repeats := func(chosen func(history.Traits) bool) (judged, repeated bool) {
+		for i, c := range cases {
+			if chosen(r.cases[i].traits) && (c.Outcome == Passed || c.Outcome == Failed) {
+				judged, repeated = true, repeated || slices.ContainsFunc(c.Anomalies, isRepeat)
 			}
 		}
 		return judged, repeated
 	}
-	killed, onKill := repeats(Kill)
-	resent, onResend := repeats(Resend)
-	for _, c := range cases {
+	killed, onKill := repeats(func(t history.Traits) bool { return t.Target == history.OnClient && t.EndsProcess && !t.Graceful })
+	resent, onResend := repeats(func(t history.Traits) bool { return t.Resends && !t.Late })
+	for n, c := range cases {
 		for i, a := range c.Anomalies {
-			switch cause := &c.Anomalies[i].Cause; {
-			case a.Kind != checkers.Duplicated || a.Cause == CauseRepeatedUnprovoked:
-			case c.Fault == LateDuplicate && resent && !onResend:
+			switch cause, traits := &c.Anomalies[i].Cause, r.cases[n].traits; {
+			case !isRepeat(a) || a.Cause == CauseRepeatedUnprovoked:
+			case traits.Late && resent && !onResend:
 				*cause = CauseDeduplicationExpires
 			case !killed || onKill:
-			case a.Cause == CauseRepeatedOnResend, c.Fault == Chaos && onResend:
+			case a.Cause == CauseRepeatedOnResend, traits.Mixed && onResend:
 				*cause = CauseDeduplicatesBrokerID
 			}
 		}

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,42 +13,48 @@ import (
 // Stopped is the error of a case that was ended early because the sweep was.
 const Stopped = "the sweep was stopped"
 
-const cameBack = "a message came back to the queue just as the case ended"
+const (
+	cameBack = "a message came back to the queue just as the case ended"
+	tooLate  = "a message was still on its way when the drain ran"
+)
 
-// judgement collects the anomalies of one case.
+// judgement collects the anomalies of one case at one destination.
 type judgement struct {
 	*record
+	place    int
+	contract history.Contract
+	// owed lists the messages that are routed here, and observers their effects.
+	owed      []*sent
+	observers []history.Observer
+	proof     checkers.Proof
+
 	anomalies []Anomaly
+	// flagged lists the messages behind the anomalies that count messages.
+	flagged []flagged
 	// doubt says why something that is missing is not proven to be.
 	doubt string
 }
 
-func (c *record) judge() Case {
-	j := &judgement{record: c, doubt: c.gap()}
-	// An effect too many is proven by any reading. One too few takes the whole proof.
-	proven := j.doubt == ""
-	for _, m := range c.messages {
-		j.judgeRepeats(m)
-		if proven {
-			j.judgeFate(m)
-		}
-	}
-	for _, observer := range c.head.Effects {
-		if observer.Total {
-			j.judgeTotal(observer.Name, proven)
-		} else if observer.Ordered && len(c.head.Destinations) > 0 && c.head.Destinations[0].Contract.Ordered {
-			j.judgeOrder(observer.Name)
-		}
-	}
+type flagged struct {
+	message *sent
+	kind    checkers.Kind
+}
 
-	verdict := Case{PlannedCase: c.PlannedCase, Anomalies: j.anomalies}
+// judge also leaves the judgement of each destination in the record.
+func (c *record) judge() Case {
+	verdict, doubt := Case{PlannedCase: c.PlannedCase}, ""
+	for place := range c.destinations.List {
+		j := c.judgeAt(place)
+		c.judgements = append(c.judgements, j)
+		verdict.Anomalies, doubt = append(verdict.Anomalies, j.anomalies...), cmp.Or(doubt, j.doubt)
+	}
 	switch {
-	case slices.ContainsFunc(j.anomalies, func(a Anomaly) bool { return a.Fails }):
+	case slices.ContainsFunc(verdict.Anomalies, func(a Anomaly) bool { return a.Fails }):
 		verdict.Outcome = Failed
 	case c.ended.Op == "" || c.ended.Error == Stopped:
 		verdict.Outcome = NotRun
-	case j.doubt != "":
-		verdict.Outcome, verdict.Problem = Undecided, j.doubt
+	case doubt != "":
+		verdict.Outcome, verdict.Problem = Undecided, doubt
 	case !slices.ContainsFunc(c.messages, func(m *sent) bool { return m.acknowledged }):
 		verdict.Outcome, verdict.Problem = Undecided, "no message was acknowledged by the broker"
 	case !c.struck():
@@ -58,34 +65,69 @@ func (c *record) judge() Case {
 	return verdict
 }
 
+func (c *record) judgeAt(place int) *judgement {
+	j := &judgement{record: c, place: place, contract: c.destinations.List[place].Contract}
+	for _, observer := range c.head.Effects {
+		if own, _ := c.destinations.Find(observer.Destination); own == place {
+			j.observers = append(j.observers, observer)
+		}
+	}
+	j.proof = checkers.NewProof(c.destinations.ShownName(place), &c.drains[place], c.faults, &c.observation)
+	if c.ended.Phase != history.OK {
+		// The consumer empties the queue here, so the drain proves nothing without it.
+		j.proof.Undrained = cmp.Or(c.ended.Error, "the history ends before the case does")
+	}
+	j.doubt = cmp.Or(j.proof.Doubts(0)...)
+
+	for _, m := range c.messages {
+		if m.route.Has(place) {
+			j.owed = append(j.owed, m)
+			j.judgeRepeats(m)
+			j.judgeFate(m)
+		} else if p := &m.at[place]; len(p.deliveries) > 0 || p.left || p.dead {
+			j.flag(m, CauseMisrouted, max(len(p.deliveries), 1), "it was routed only to other destinations")
+		}
+	}
+	for _, observer := range j.observers {
+		if observer.Total {
+			j.judgeTotal(observer.Name)
+		} else if observer.Ordered && j.contract.Ordered {
+			j.judgeOrder(observer.Name)
+		}
+	}
+	return j
+}
+
 func (j *judgement) flag(m *sent, cause checkers.Cause, count int, what string) {
 	if i := slices.IndexFunc(j.anomalies, func(a Anomaly) bool { return a.Cause == cause }); i >= 0 {
 		j.anomalies[i].Count += count
 		return
 	}
-	entry := catalogue[cause]
+	entry, name := catalogue[cause], j.destinations.ShownName(j.place)
+	fails, _ := j.rule(cause, name)
+	if name != "" {
+		what = "in " + name + ", " + what
+	}
 	j.anomalies = append(j.anomalies, Anomaly{
-		Kind: entry.kind, Cause: cause, Blame: entry.blame, Count: count, Fails: fails(entry.kind, j.head), Story: j.story(m, what),
+		Kind: entry.kind, Cause: cause, Destination: name, Blame: entry.blame, Count: count, Fails: fails, Story: j.story(m, what),
 	})
 }
 
-// fails applies the table of docs/verdicts.md to effects.
-func fails(kind checkers.Kind, head *history.Header) bool {
-	switch kind {
-	case checkers.Duplicated:
-		return head.Guarantee != history.AtLeastOnce
-	case checkers.Lost, checkers.Stuck, checkers.Zombie:
-		return head.Guarantee != history.AtMostOnce
-	case checkers.DeadLettered:
-		return head.Guarantee != history.AtMostOnce && !head.ExpectDeadLetters
-	default:
-		return true
-	}
+// flagMessage flags an anomaly that a message either has or has not.
+func (j *judgement) flagMessage(m *sent, cause checkers.Cause, what string) {
+	j.flag(m, cause, 1, what)
+	j.flagged = append(j.flagged, flagged{m, catalogue[cause].kind})
+}
+
+func (r *run) rule(cause checkers.Cause, destination string) (fails bool, ruling string) {
+	place, _ := r.destinations.Find(destination)
+	terms := checkers.Terms{Guarantee: r.head.Guarantee, Contract: r.destinations.List[place].Contract, ExpectDeadLetters: r.head.ExpectDeadLetters}
+	return terms.Rule(checkers.Class{Kind: catalogue[cause].kind, Against: promiseAgainst(cause)})
 }
 
 // own lists the effects that each message must have exactly once.
-func (c *record) own() (names []string) {
-	for _, observer := range c.head.Effects {
+func (j *judgement) own() (names []string) {
+	for _, observer := range j.observers {
 		if observer.Announces == "" && !observer.Total {
 			names = append(names, observer.Name)
 		}
@@ -93,44 +135,66 @@ func (c *record) own() (names []string) {
 	return names
 }
 
+// judgeRepeats needs no proof: an effect too many is shown by any reading.
 func (j *judgement) judgeRepeats(m *sent) {
-	most := 0
+	extra := 0
 	for _, name := range j.own() {
-		most = max(most, m.effectsOf(name).count)
+		extra += max(m.effectsOf(name).count-1, 0)
 	}
-	if most > 1 {
-		j.flag(m, j.causeOfRepeat(), most-1, j.effectsInWords(m))
+	if extra > 0 {
+		j.flag(m, j.causeOfRepeat(), extra, effectsInWords(m, j.observers))
 	}
 }
 
+// trace is the last that was seen of a message here. An effect shows a delivery
+// that the wire may not.
+func (j *judgement) trace(m *sent) checkers.Trace {
+	last := checkers.Trace{At: m.acknowledgedAt, Acknowledged: m.acknowledged}
+	if seen := m.at[j.place].deliveries; len(seen) > 0 {
+		last.At, last.Delivered = seen[len(seen)-1].End, true
+	}
+	last.Delivered = last.Delivered || slices.ContainsFunc(j.observers, func(o history.Observer) bool { return m.effects[o.Name] != nil })
+	return last
+}
+
 func (j *judgement) judgeFate(m *sent) {
+	p, last := &m.at[j.place], j.trace(m)
+	absence, effects := j.proof.Absence(last), effectsInWords(m, j.observers)
 	missing := slices.ContainsFunc(j.own(), func(name string) bool { return m.effectsOf(name).count == 0 })
+	// A destination without effects owes only the delivery.
+	missing = missing || len(j.observers) == 0 && j.head.Sweep.SeesDeliveries && !last.Delivered
 	ghosts, zombies := j.unpaired(m)
-	switch {
-	case m.dead != nil:
-		j.flag(m, CauseDeadLettered, 1, "it was dead-lettered, and "+j.effectsInWords(m))
-		return
-	case m.overdue:
-		j.flag(m, j.causeOfStuck(m), 1, "it was still in the queue when the time for it was over, and "+j.effectsInWords(m))
-		return
-	case m.left && (missing || len(ghosts)+len(zombies) > 0):
+	switch unfinished := missing || len(ghosts)+len(zombies) > 0; {
+	case p.dead && j.proof.Unobserved != "":
+		j.flagMessage(m, CauseDeadLettered, "it was dead-lettered")
+	case p.dead:
+		j.flagMessage(m, CauseDeadLettered, "it was dead-lettered, and "+effects)
+	case j.proof.Undrained+j.proof.Unobserved != "":
+	case p.overdue:
+		j.flagMessage(m, j.causeOfStuck(m), "it was still in the queue when the time for it was over, and "+effects)
+	case !unfinished:
+	case p.left:
 		j.doubt = cameBack
-		return
-	case missing && m.acknowledged:
-		j.flag(m, j.causeOfLoss(m), 1, "it is gone from the queue, and "+j.effectsInWords(m))
-	}
-	if len(ghosts) > 0 {
-		j.flag(m, CausePublishedBeforeCommit, len(ghosts), ghosts[0])
-	}
-	if len(zombies) > 0 {
-		j.flag(m, CausePublishedAfterCommit, len(zombies), zombies[0])
+	case absence == checkers.TooLate:
+		j.doubt = tooLate
+		j.flagged = append(j.flagged, flagged{m, checkers.Undecided})
+	case absence == checkers.Gone:
+		if missing {
+			j.flagMessage(m, j.causeOfLoss(m), "it is gone from the queue, and "+effects)
+		}
+		if len(ghosts) > 0 {
+			j.flag(m, CausePublishedBeforeCommit, len(ghosts), ghosts[0])
+		}
+		if len(zombies) > 0 {
+			j.flag(m, CausePublishedAfterCommit, len(zombies), zombies[0])
+		}
 	}
 }
 
 // unpaired describes each half of a pair that lacks the other.
-func (c *record) unpaired(m *sent) (ghosts, zombies []string) {
+func (j *judgement) unpaired(m *sent) (ghosts, zombies []string) {
 	name := func(effect, key string) string { return strings.TrimSpace(fmt.Sprintf("%q %s", effect, key)) }
-	for _, observer := range c.head.Effects {
+	for _, observer := range j.observers {
 		if observer.Announces == "" {
 			continue
 		}
@@ -150,44 +214,31 @@ func (c *record) unpaired(m *sent) (ghosts, zombies []string) {
 }
 
 // judgeTotal can only count: a repeat and a loss in one case hide each other.
-func (j *judgement) judgeTotal(name string, proven bool) {
-	least, subject := 0, (*sent)(nil)
-	for _, m := range j.messages {
-		if m.acknowledged && !m.left && m.dead == nil {
+func (j *judgement) judgeTotal(name string) {
+	least, subject, doubt := 0, (*sent)(nil), ""
+	for _, m := range j.owed {
+		switch p, absence := &m.at[j.place], j.proof.Absence(j.trace(m)); {
+		case p.left && !p.overdue:
+			doubt = cameBack
+		case p.left || p.dead:
+		case absence == checkers.Gone:
 			least++
+		case absence == checkers.TooLate:
+			doubt = tooLate
 		}
-		if subject == nil || subject.role != "" && m.role == "" || j.Fault == Twin && m.role == Twin {
+		if subject == nil || subject.role != "" && m.role == "" || j.isImitation(m) {
 			subject = m
 		}
 	}
 	total := j.totals[name]
-	what := fmt.Sprintf("the case's %d messages had %d effects on %q", len(j.messages), total, name)
+	what := fmt.Sprintf("the case's %d messages had %d effects on %q", len(j.owed), total, name)
 	switch {
 	case subject == nil:
-	case total > len(j.messages):
-		j.flag(subject, j.causeOfRepeat(), total-len(j.messages), what)
-	case total < least && proven:
+	case total > len(j.owed):
+		j.flag(subject, j.causeOfRepeat(), total-len(j.owed), what)
+	case total < least:
 		j.flag(subject, j.causeOfLoss(subject), least-total, what)
-	case total < len(j.messages) && slices.ContainsFunc(j.messages, func(m *sent) bool { return m.left && !m.overdue }):
-		j.doubt = cameBack
-	}
-}
-
-// judgeOrder compares each message's first effect with those of its group.
-func (j *judgement) judgeOrder(name string) {
-	latest := map[string]*sent{}
-	for _, m := range j.order[name] {
-		ahead := latest[m.group]
-		switch {
-		case m.group == "" || !m.acknowledged:
-		case ahead == nil || ahead.seq < m.seq:
-			latest[m.group] = m
-		default:
-			cause := CauseProcessedOutOfOrder
-			if len(ahead.deliveries) > 0 && len(m.deliveries) > 0 && ahead.deliveries[0] < m.deliveries[0] {
-				cause = CauseDeliveredOutOfOrder
-			}
-			j.flag(m, cause, 1, fmt.Sprintf("it is number %d of its group, and had its effect on %q after number %d", m.seq, name, ahead.seq))
-		}
+	case total < len(j.owed):
+		j.doubt = cmp.Or(j.doubt, doubt)
 	}
 }

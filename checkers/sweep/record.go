@@ -1,7 +1,7 @@
 package sweep
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,28 +12,38 @@ import (
 
 // run is a whole history, sorted into its cases.
 type run struct {
-	head  history.Header
-	cases []*record
-	end   *history.Event
-	last  time.Duration
+	head         history.Header
+	destinations history.Destinations
+	cases        []*record
+	end          *history.Event
+	last         time.Duration
 }
 
 // record is what happened in one case.
 type record struct {
 	history.PlannedCase
-	head *history.Header
+	*run
 
-	// ended, drain and reading are the latest events of those operations.
-	ended, drain, reading history.Event
-	messages              []*sent
-	byID                  map[int64]*sent
+	// ended is the latest event of the case's own span.
+	ended history.Event
+	// drains is indexed by destination.
+	drains      []checkers.Drain
+	observation checkers.Observation
+	messages    []*sent
+	byID        map[int64]*sent
+	// sentinels holds the ids of the drain's own messages, which are not judged.
+	sentinels map[int64]bool
 	// totals holds the count of each effect that is not told by message.
 	totals map[string]int
 	// order lists, for each effect, the messages in the order of their first.
 	order  map[string][]*sent
 	faults []checkers.Fault
+	// traits are those of the planned fault, once that has begun.
+	traits history.Traits
 	// told holds the events that a story may include.
 	told []history.Event
+	// judgements is indexed by destination.
+	judgements []*judgement
 }
 
 // sent is one message and what became of it.
@@ -41,17 +51,35 @@ type sent struct {
 	id           int64
 	label, group string
 	seq          int64
-	// role is the reason why it was sent, if it is not the case's subject.
-	role         string
-	first        time.Duration
-	acknowledged bool
-	// deliveries holds when each reached the consumer's connection.
-	deliveries []time.Duration
+	// role is the reason why it was sent, if it is not the case's subject. The
+	// message that a fault adds has that fault's name for its role.
+	role     string
+	route    history.Route
+	attempts int
+	first    time.Duration
+	// acknowledgedAt is when a send of it first ended OK.
+	acknowledged   bool
+	acknowledgedAt time.Duration
+	// at is indexed by destination.
+	at      []passage
+	effects map[string]*effects
+}
+
+// passage is a message's way through one destination.
+type passage struct {
+	// deliveries holds those that reached a connection of the consumer.
+	deliveries []delivery
+	// settled is when the first request to remove it was seen, or 0.
+	settled time.Duration
 	// left says that the drain found it in the queue, and overdue that the
 	// consumer had been given all the time allowed.
-	left, overdue bool
-	dead          *history.Event
-	effects       map[string]*effects
+	left, overdue, dead bool
+}
+
+// delivery was made within its span, whose start is 0 if that is not known.
+type delivery struct {
+	checkers.Span
+	client string
 }
 
 // effects is those of one kind that one message had.
@@ -67,96 +95,140 @@ func (m *sent) effectsOf(name string) effects {
 	return effects{}
 }
 
-func read(src history.Reader, guarantee history.Guarantee) (*run, error) {
-	head := src.Header()
-	if head.Sweep == nil {
-		return nil, ErrNoSweep
+func read(src history.Reader, guarantee history.Guarantee) (_ *run, err error) {
+	r := &run{head: src.Header()}
+	r.head.Guarantee = guarantee
+	if r.destinations, err = r.head.ResolveDestinations(); err != nil {
+		return nil, err
 	}
-	head.Guarantee = cmp.Or(guarantee, head.Guarantee, history.ExactlyOnce)
-	r := &run{head: head}
-	for _, planned := range head.Sweep.Cases {
+	for _, planned := range r.head.Sweep.Cases {
 		r.cases = append(r.cases, &record{
-			PlannedCase: planned, head: &r.head, byID: map[int64]*sent{}, totals: map[string]int{}, order: map[string][]*sent{},
+			PlannedCase: planned, run: r, drains: make([]checkers.Drain, len(r.destinations.List)),
+			byID: map[int64]*sent{}, sentinels: map[int64]bool{}, totals: map[string]int{}, order: map[string][]*sent{},
 		})
 	}
 	number := 0
 	return r, src.Scan(func(events []history.Event) error {
 		for _, e := range events {
 			number++
-			if problem := r.add(e); problem != "" {
-				return &checkers.ContradictionError{Number: number, Event: e, Problem: problem}
+			if err := r.add(&e); err != nil {
+				return &checkers.ContradictionError{Number: number, Event: e, Problem: err.Error()}
 			}
 		}
 		return nil
 	})
 }
 
-func (r *run) add(e history.Event) (problem string) {
+func (r *run) add(e *history.Event) error {
 	r.last = e.Time
 	switch {
 	case e.Op == history.End:
-		r.end = &e
-		return ""
+		r.end = new(*e)
+		return nil
 	case e.Case < 1 || e.Case > len(r.cases):
-		return fmt.Sprintf("the sweep has %d cases, and this is none of them", len(r.cases))
+		return fmt.Errorf("the sweep has %d cases, and this is none of them", len(r.cases))
 	}
-	return r.cases[e.Case-1].add(e)
+	return r.cases[e.Case-1].record(e)
 }
 
-func (c *record) add(e history.Event) (problem string) {
-	m := c.byID[e.Msg]
-	if m == nil && e.Msg != 0 && (e.Op != history.Send || e.Phase != history.Start) {
-		return "the case has not sent that message"
+func (c *record) record(e *history.Event) (err error) {
+	m, isNew := c.byID[e.Msg], e.Op == history.Send && e.Phase == history.Start
+	switch {
+	case m != nil || e.Msg == 0:
+	case c.sentinels[e.Msg] || isNew && e.Client != "" && c.isDraining(e.Client):
+		c.sentinels[e.Msg] = true
+		return nil
+	case !isNew:
+		return errors.New("the case has not sent that message")
 	}
 	switch e.Op {
 	case history.Case:
-		c.ended = e
+		c.ended = *e
 	case history.Drain:
-		c.drain = e
-	case history.Observe:
-		c.reading = e
-	case history.Send:
-		if m == nil {
-			m = &sent{id: e.Msg, label: e.Label, group: e.Group, seq: e.Seq, role: e.Reason, first: e.Time, effects: map[string]*effects{}}
-			c.byID[e.Msg], c.messages = m, append(c.messages, m)
+		var place int
+		if place, err = c.destinations.Find(e.Destination); err == nil {
+			err = c.drains[place].Record(e)
 		}
-		m.acknowledged = m.acknowledged || e.Phase == history.OK
+	case history.Observe:
+		err = c.observation.Record(e)
+	case history.Send:
+		err = c.send(m, e)
 	case history.Deliver:
-		m.deliver(e)
+		err = c.deliver(m, e)
+	case history.Ack, history.Reject:
+		m.settle(e)
 	case history.Effect:
 		return c.effect(m, e)
 	case history.Inject:
 		c.fault(e)
-	case history.Step:
-	default:
-		return "a sweep has no such operation"
 	}
-	c.told = append(c.told, e)
-	return ""
+	c.told = append(c.told, *e)
+	return err
 }
 
-func (m *sent) deliver(e history.Event) {
-	switch {
-	case m == nil:
+func (c *record) isDraining(client string) bool {
+	return client == Drainer || client != "" && slices.ContainsFunc(c.drains, func(d checkers.Drain) bool { return d.IsRunBy(client) })
+}
+
+func (c *record) send(m *sent, e *history.Event) (err error) {
+	if m == nil {
+		m = &sent{
+			id: e.Msg, label: e.Label, group: e.Group, seq: e.Seq, role: e.Reason, first: e.Time,
+			at: make([]passage, len(c.drains)), effects: map[string]*effects{},
+		}
+		m.route, err = c.destinations.Route(e.To)
+		c.byID[e.Msg], c.messages = m, append(c.messages, m)
+	}
+	if e.Phase == history.Start {
+		m.attempts++
+	} else if e.Phase == history.OK && !m.acknowledged {
+		m.acknowledged, m.acknowledgedAt = true, e.Time
+	}
+	return err
+}
+
+func (c *record) deliver(m *sent, e *history.Event) error {
+	place, err := c.destinations.Find(e.Destination)
+	if m == nil || err != nil {
+		return err
+	}
+	switch p := &m.at[place]; {
 	case e.Dead:
-		m.dead = &e
-	case e.Client == Drainer:
-		m.left, m.overdue = true, e.Reason == Overdue
+		p.dead = true
+	case c.isDraining(e.Client):
+		p.left, p.overdue = true, e.Reason == Overdue
+		e.Client = Drainer
 	default:
-		m.deliveries = append(m.deliveries, e.Time)
+		p.deliveries = append(p.deliveries, delivery{checkers.Span{Start: e.Since, End: e.Time}, e.Client})
+		c.observation.LastWork = e.Time
+	}
+	return nil
+}
+
+// settle notes a request to remove the message, wherever its client got it from.
+func (m *sent) settle(e *history.Event) {
+	if m == nil {
+		return
+	}
+	for i := range m.at {
+		if p := &m.at[i]; p.settled == 0 && slices.ContainsFunc(p.deliveries, func(d delivery) bool { return d.client == e.Client }) {
+			p.settled = e.Time
+		}
 	}
 }
 
-func (c *record) effect(m *sent, e history.Event) (problem string) {
+func (c *record) effect(m *sent, e *history.Event) error {
 	i := slices.IndexFunc(c.head.Effects, func(o history.Observer) bool { return o.Name == e.Label })
-	switch {
+	switch late := c.observation.AdmitEffect(); {
 	case i < 0:
-		return fmt.Sprintf("the header has no effect called %.40q", e.Label)
+		return fmt.Errorf("the header has no effect called %.40q", e.Label)
 	case c.head.Effects[i].Total != (m == nil):
-		return `a total has no "msg", and any other effect needs one`
+		return errors.New(`a total has no "msg", and any other effect needs one`)
+	case late != nil:
+		return late
 	case m == nil:
 		c.totals[e.Label] += max(e.Count, 1)
-		return ""
+		return nil
 	}
 	if m.effects[e.Label] == nil {
 		m.effects[e.Label], c.order[e.Label] = new(effects), append(c.order[e.Label], m)
@@ -166,36 +238,22 @@ func (c *record) effect(m *sent, e history.Event) (problem string) {
 	if !slices.Contains(had.keys, e.Key) {
 		had.keys = append(had.keys, e.Key)
 	}
-	return ""
+	return nil
 }
 
-func (c *record) fault(e history.Event) {
+func (c *record) fault(e *history.Event) {
 	i := slices.IndexFunc(c.faults, func(f checkers.Fault) bool { return f.ID == e.Fault.ID })
 	if i < 0 {
 		i, c.faults = len(c.faults), append(c.faults, checkers.Fault{Span: checkers.Span{Start: e.Time}})
 	}
 	f := &c.faults[i]
 	f.Fault, f.End, f.Hits, f.Healed = *e.Fault, e.Time, e.Fault.Hits, e.Phase == history.OK
+	if f.Kind == c.Fault {
+		c.traits = f.Traits
+	}
 }
 
 // struck says whether the case's fault touched anything.
 func (c *record) struck() bool {
-	return c.Fault == NoFault || slices.ContainsFunc(c.faults, func(f checkers.Fault) bool { return f.Hits > 0 })
-}
-
-// gap says why the case cannot prove that something is missing, if it cannot.
-func (c *record) gap() string {
-	switch {
-	case c.ended.Phase != history.OK:
-		return cmp.Or(c.ended.Error, "the history ends before the case does")
-	case slices.ContainsFunc(c.faults, func(f checkers.Fault) bool { return !f.Healed }):
-		return "a fault was not healed"
-	case c.reading.Phase != history.OK:
-		return "the effects could not be read: " + cmp.Or(c.reading.Error, "the history has no reading")
-	case c.drain.Phase != history.OK:
-		return "the queue could not be read: " + cmp.Or(c.drain.Error, "the history has no drain")
-	case c.drain.Remaining > 0:
-		return fmt.Sprintf("the broker reports %d messages that it does not hand out", c.drain.Remaining)
-	}
-	return ""
+	return c.Fault == history.NoFault || slices.ContainsFunc(c.faults, func(f checkers.Fault) bool { return f.Hits > 0 })
 }

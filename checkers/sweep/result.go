@@ -24,89 +24,64 @@ func (r Report) Count(outcome Outcome) (n int) {
 	return n
 }
 
-// With returns the cases that have an anomaly of a cause, the simplest first.
-func (r Report) With(cause checkers.Cause) (cases []Case) {
+// With returns the cases that have a part in a finding, the simplest first.
+func (r Report) With(f checkers.Finding) (cases []Case) {
 	for _, c := range r.Cases {
-		if _, has := c.Anomaly(cause); has {
+		if _, has := c.Anomaly(f); has {
 			cases = append(cases, c)
 		}
 	}
 	return cases
 }
 
-// Anomaly returns the case's anomaly of a cause, if it has one.
-func (c Case) Anomaly(cause checkers.Cause) (Anomaly, bool) {
-	if i := slices.IndexFunc(c.Anomalies, func(a Anomaly) bool { return a.Cause == cause }); i >= 0 {
+// Anomaly returns the case's part in a finding, if it has one.
+func (c Case) Anomaly(f checkers.Finding) (Anomaly, bool) {
+	if i := slices.IndexFunc(c.Anomalies, func(a Anomaly) bool { return a.isPartOf(f) }); i >= 0 {
 		return c.Anomalies[i], true
 	}
 	return Anomaly{}, false
 }
 
+func (a Anomaly) isPartOf(f checkers.Finding) bool {
+	return a.Cause == f.Cause && a.Destination == f.Destination
+}
+
 func (r *run) result(report Report) checkers.Result {
-	result := checkers.Result{
-		Guarantee: r.head.Guarantee, Duration: r.last,
-		Anomalies: map[checkers.Kind]int{}, Findings: []checkers.Finding{}, Faults: []checkers.Fault{}, Outages: []checkers.Outage{},
-	}
+	result := checkers.NewResult(r.head.Guarantee)
+	result.Duration = r.last
+	each := make([]checkers.DestinationCounts, len(r.destinations.List))
 	for i, c := range r.cases {
-		c.count(&result.Counts, report.Cases[i].Outcome)
+		c.count(&result, each, report.Cases[i].Outcome)
 		result.Faults = append(result.Faults, c.faults...)
 		for _, a := range report.Cases[i].Anomalies {
-			result.Anomalies[a.Kind] += a.Count
-			result.Findings = addTo(result.Findings, a, r.head.Guarantee)
+			result.Findings = r.addTo(result.Findings, a)
 		}
 	}
-	result.Counts.Duplicated, result.Counts.Lost = result.Anomalies[checkers.Duplicated], result.Anomalies[checkers.Lost]
-	slices.SortStableFunc(result.Findings, func(a, b checkers.Finding) int {
-		if a.Fails != b.Fails {
-			return map[bool]int{true: -1, false: 1}[a.Fails]
-		}
-		return cmp.Compare(b.Count, a.Count)
-	})
+	if len(each) > 1 {
+		result.Destinations = each
+	}
+	checkers.SortFindings(result.Findings)
 
-	doubts := r.doubts(report)
-	switch {
-	case report.Count(Failed) > 0:
-		result.Verdict, result.Reasons = checkers.Fail, append([]string{failure(report)}, doubts...)
-	case len(doubts) > 0:
-		result.Reasons = doubts
-	default:
-		result.Verdict = checkers.Pass
-		result.Reasons = []string{fmt.Sprintf("The consumer kept to %s in %s.", r.head.Guarantee, words.Count(report.Count(Passed), "case"))}
+	var failures []string
+	if report.Count(Failed) > 0 {
+		failures = []string{failure(report)}
 	}
+	result.Conclude(failures, r.doubts(report), []string{
+		fmt.Sprintf("The consumer kept to %s in %s.", r.head.Guarantee, words.Count(report.Count(Passed), "case")),
+	})
 	return result
 }
 
-func (c *record) count(counts *checkers.Counts, outcome Outcome) {
-	for _, m := range c.messages {
-		counts.Attempted++
-		delivered := len(m.deliveries) > 0 || len(m.effects) > 0
-		switch {
-		case delivered:
-			counts.Delivered++
-			if !m.acknowledged {
-				counts.Recovered++
-			}
-		case m.acknowledged && outcome == Undecided:
-			counts.Undecided++
-		}
-		if m.acknowledged {
-			counts.Acknowledged++
-		}
-	}
-}
-
-func addTo(findings []checkers.Finding, a Anomaly, guarantee history.Guarantee) []checkers.Finding {
-	i := slices.IndexFunc(findings, func(f checkers.Finding) bool { return f.Cause == a.Cause })
+func (r *run) addTo(findings []checkers.Finding, a Anomaly) []checkers.Finding {
+	i := slices.IndexFunc(findings, a.isPartOf)
 	if i < 0 {
-		ruling := "Allowed by " + string(guarantee)
-		if a.Fails {
+		_, ruling := r.rule(a.Cause, a.Destination)
+		if a.Fails && a.Blame != Nobody {
 			ruling = fmt.Sprintf("The %s is to blame", a.Blame)
-		} else if a.Kind == checkers.DeadLettered && guarantee != history.AtMostOnce {
-			ruling = "Expected"
 		}
 		entry := catalogue[a.Cause]
 		i, findings = len(findings), append(findings, checkers.Finding{
-			Kind: a.Kind, Cause: a.Cause, Fails: a.Fails, Ruling: ruling, Explanation: entry.explanation, Advice: entry.advice,
+			Kind: a.Kind, Cause: a.Cause, Destination: a.Destination, Fails: a.Fails, Ruling: ruling, Explanation: entry.explanation, Advice: entry.advice,
 		})
 	}
 	findings[i].Count += a.Count
@@ -121,25 +96,30 @@ func failure(report Report) string {
 	blamed := map[Party]bool{}
 	for _, c := range report.Cases {
 		for _, a := range c.Anomalies {
-			if a.Fails && !slices.Contains(kinds, inWords(a.Kind)) {
-				kinds = append(kinds, inWords(a.Kind))
+			if kind := inWords(a.Kind) + (checkers.Finding{Destination: a.Destination}).Place(); a.Fails && !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
 			}
 			blamed[a.Blame] = blamed[a.Blame] || a.Fails
 		}
 	}
-	who := "The consumer is"
-	if blamed[Broker] {
-		who = map[bool]string{true: "The consumer and the broker are", false: "The broker is"}[blamed[Consumer]]
+	blame := "The wire does not show who is"
+	switch {
+	case blamed[Consumer] && blamed[Broker]:
+		blame = "The consumer and the broker are"
+	case blamed[Consumer]:
+		blame = "The consumer is"
+	case blamed[Broker]:
+		blame = "The broker is"
 	}
 	return fmt.Sprintf("%d of %s failed, with %s. %s to blame.",
-		report.Count(Failed), words.Count(len(report.Cases)-report.Count(NotRun), "case"), strings.Join(kinds, " and "), who)
+		report.Count(Failed), words.Count(len(report.Cases)-report.Count(NotRun), "case"), strings.Join(kinds, " and "), blame)
 }
 
 func inWords(kind checkers.Kind) string {
 	switch kind {
 	case checkers.Ghost, checkers.Zombie:
 		return string(kind) + "s"
-	case checkers.Stuck, checkers.DeadLettered:
+	case checkers.Stuck, checkers.DeadLettered, checkers.Unexpected:
 		return string(kind) + " messages"
 	default:
 		return string(kind) + " effects"

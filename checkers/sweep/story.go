@@ -3,13 +3,13 @@ package sweep
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
+	"github.com/oncecheck/oncecheck/internal/words"
 )
 
 // mostSteps bounds a story, which a consumer in a loop could make endless.
@@ -19,9 +19,9 @@ const mostSteps = 60
 func (c *record) story(m *sent, ending string) checkers.Story {
 	story := checkers.Story{Message: cmp.Or(m.label, fmt.Sprint(m.id))}
 	var plot []string
-	deliveries := 0
+	deliveries, lastConcern := map[string]int{}, c.lastConcern(m)
 	for _, e := range c.told {
-		if e.Time < m.first || e.Msg != 0 && e.Msg != m.id || e.Msg == 0 && e.Time > c.lastConcern(m) {
+		if e.Time < m.first || e.Msg != 0 && e.Msg != m.id || e.Msg == 0 && e.Time > lastConcern {
 			continue
 		}
 		step := checkers.Step{Span: checkers.Span{Start: e.Time, End: e.Time}, Client: e.Client, Op: e.Op}
@@ -36,11 +36,11 @@ func (c *record) story(m *sent, ending string) checkers.Story {
 		case e.Op == history.Deliver && e.Client == Drainer:
 			step.Text = "found in the queue"
 		case e.Op == history.Deliver && e.Msg != 0:
-			deliveries++
-			if step.Text = "delivered"; deliveries > 1 {
+			deliveries[e.Destination]++
+			if step.Text = "delivered"; deliveries[e.Destination] > 1 {
 				step.Text = "delivered again"
 			}
-			if len(plot) > 0 || deliveries > 1 {
+			if len(plot) > 0 || deliveries[e.Destination] > 1 {
 				plot = append(plot, step.Text+" to "+e.Client)
 			}
 		case e.Op == history.Step:
@@ -51,34 +51,44 @@ func (c *record) story(m *sent, ending string) checkers.Story {
 		default:
 			continue
 		}
+		if e.Op == history.Deliver && len(c.drains) > 1 {
+			step.Text += words.Aside(e.Destination)
+		}
 		story.Steps = append(story.Steps, step)
 	}
 	if extra := len(story.Steps) - mostSteps; extra > 0 {
 		story.Omitted, story.Steps = extra, slices.Delete(story.Steps, checkers.FirstSteps, checkers.FirstSteps+extra)
 	}
-	end := c.reading.Time
+	end := c.observation.End
 	story.Steps = append(story.Steps, checkers.Step{Span: checkers.Span{Start: end, End: end}, Op: history.Effect, Text: ending})
 
 	const longestPlot = 4
 	if plot = slices.Compact(plot); len(plot) > longestPlot {
-		plot = []string{fmt.Sprintf("delivered %s, among %d faults", times(deliveries), len(story.Faults))}
+		all := 0
+		for _, n := range deliveries {
+			all += n
+		}
+		plot = []string{fmt.Sprintf("delivered %s, among %d faults", times(all), len(story.Faults))}
 	}
 	story.Summary = strings.Join(append(plot, ending), "; ") + "."
 	return story
 }
 
 // effectsInWords says how often a message had each of its effects.
-func (c *record) effectsInWords(m *sent) string {
-	var words []string
-	for _, observer := range c.head.Effects {
+func effectsInWords(m *sent, observers []history.Observer) string {
+	if len(observers) == 0 {
+		return "no effect of it is watched"
+	}
+	var told []string
+	for _, observer := range observers {
 		if !observer.Total {
-			words = append(words, fmt.Sprintf("%q %s", observer.Name, happened(m.effectsOf(observer.Name).count)))
+			told = append(told, fmt.Sprintf("%q %s", observer.Name, happened(m.effectsOf(observer.Name).count)))
 		}
 	}
-	if len(words) == 0 {
+	if len(told) == 0 {
 		return "its effects are counted only in a total"
 	}
-	return "the effect " + strings.Join(words, " and ")
+	return "the effect " + strings.Join(told, " and ")
 }
 
 func happened(n int) string {
@@ -101,8 +111,14 @@ func times(n int) string {
 
 // lastConcern is the time after which a fault is taken to concern other messages.
 func (c *record) lastConcern(m *sent) time.Duration {
-	if c.Fault != Chaos || len(m.deliveries) == 0 {
-		return math.MaxInt64
+	var last time.Duration
+	for _, p := range m.at {
+		if n := len(p.deliveries); n > 0 {
+			last = max(last, p.deliveries[n-1].End)
+		}
 	}
-	return m.deliveries[len(m.deliveries)-1] + 250*time.Millisecond
+	if !c.traits.Mixed || last == 0 {
+		return checkers.Never
+	}
+	return last + 250*time.Millisecond
 }

@@ -3,7 +3,6 @@
 package sweep
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -31,8 +30,9 @@ const (
 // StepFaults lists the faults that are tried at each step.
 func StepFaults() []string { return []string{Kill, KillChild, Terminate, Cut, Fail, Stall} }
 
-// Drainer is the client that reads what the consumer has left. A delivery to it
-// from the main queue is of a message that was stuck, if its reason is [Overdue].
+// Drainer is the client that reads what the consumer has left, as is any with a
+// drain under way. A delivery to it from the main queue is of a message that was
+// stuck, if its reason is [Overdue].
 const (
 	Drainer = "drain"
 	Overdue = "overdue"
@@ -59,6 +59,8 @@ type Party string
 const (
 	Consumer Party = "consumer"
 	Broker   Party = "broker"
+	// Nobody is blamed for what the wire does not explain.
+	Nobody Party = "nobody"
 )
 
 // Report is what a sweep adds to a [checkers.Result].
@@ -81,18 +83,16 @@ type Case struct {
 type Anomaly struct {
 	Kind  checkers.Kind  `json:"kind"`
 	Cause checkers.Cause `json:"cause"`
-	Blame Party          `json:"blame"`
-	Count int            `json:"count"`
-	Fails bool           `json:"fails"`
+	// Destination is empty if the history has only one.
+	Destination string `json:"destination,omitempty"`
+	Blame       Party  `json:"blame"`
+	Count       int    `json:"count"`
+	Fails       bool   `json:"fails"`
 	// Story is that of the first such message.
 	Story checkers.Story `json:"story"`
 }
 
-// ErrNoSweep says that a history is of another kind.
-var ErrNoSweep = errors.New("the history holds no sweep")
-
-// Check judges a history that has a [history.Sweep], by its own guarantee unless
-// another is given.
+// Check judges a history that has a [history.Sweep]. Call it through package judge.
 func Check(src history.Reader, guarantee history.Guarantee) (checkers.Result, Report, error) {
 	run, err := read(src, guarantee)
 	if err != nil {
@@ -102,11 +102,11 @@ func Check(src history.Reader, guarantee history.Guarantee) (checkers.Result, Re
 	for i, c := range run.cases {
 		report.Cases[i] = c.judge()
 	}
-	refineCauses(report.Cases)
+	run.refineCauses(report.Cases)
 	return run.result(report), report, nil
 }
 
-// Tell is [checkers.Tell] for a sweep. The findings are those of the message's case.
+// Tell returns the story of one message, with the findings of its case.
 func Tell(src history.Reader, guarantee history.Guarantee, message string) (checkers.Story, []checkers.Finding, error) {
 	run, err := read(src, guarantee)
 	if err != nil {
@@ -119,9 +119,9 @@ func Tell(src history.Reader, guarantee history.Guarantee, message string) (chec
 		}
 		var findings []checkers.Finding
 		for _, a := range c.judge().Anomalies {
-			findings = addTo(findings, a, run.head.Guarantee)
+			findings = run.addTo(findings, a)
 		}
-		return c.story(c.messages[i], c.effectsInWords(c.messages[i])), findings, nil
+		return c.story(c.messages[i], effectsInWords(c.messages[i], c.head.Effects)), findings, nil
 	}
 	return checkers.Story{}, nil, fmt.Errorf("%w: %q", checkers.ErrNoSuchMessage, message)
 }

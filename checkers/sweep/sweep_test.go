@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/oncecheck/oncecheck/checkers"
+	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 )
@@ -52,9 +53,9 @@ func eventsOf(word, fault string) []history.Event {
 		f := &history.Fault{ID: 1, Kind: fault, Traits: history.TraitsInSweep(fault), Detail: "c1 was struck", Hits: 1}
 		return []history.Event{{Op: history.Inject, Phase: history.Start, Fault: f}, {Op: history.Inject, Phase: history.OK, Fault: f}}[:map[string]int{"strike": 2, "unhealed": 1}[verb]]
 	case "drain":
-		return []history.Event{{Op: history.Drain, Phase: history.OK, Remaining: int(msg)}}
+		return []history.Event{{Op: history.Drain, Phase: history.Start}, {Op: history.Drain, Phase: history.OK, Remaining: int(msg)}}
 	case "read":
-		return []history.Event{{Op: history.Observe, Phase: history.OK}}
+		return []history.Event{{Op: history.Observe, Phase: history.Start}, {Op: history.Observe, Phase: history.OK}}
 	case "done":
 		return []history.Event{{Op: history.Case, Phase: history.OK}}
 	case "total":
@@ -69,9 +70,9 @@ var (
 	total = []history.Observer{{Name: "total", Total: true}}
 )
 
-func judge(t rapid.TB, h history.Memory, guarantee history.Guarantee) (checkers.Result, string) {
+func digest(t rapid.TB, h history.Memory, guarantee history.Guarantee) (checkers.Result, string) {
 	t.Helper()
-	result, _, err := sweep.Check(h, guarantee)
+	result, err := judge.Check(h, guarantee)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -83,7 +84,7 @@ func judge(t rapid.TB, h history.Memory, guarantee history.Guarantee) (checkers.
 		causes = append(causes, string(finding.Cause))
 	}
 	slices.Sort(causes)
-	return result, strings.Join(append([]string{result.Verdict.String()}, causes...), " ")
+	return result.Result, strings.Join(append([]string{result.Verdict.String()}, causes...), " ")
 }
 
 func TestOneCase(t *testing.T) {
@@ -132,7 +133,7 @@ func TestOneCase(t *testing.T) {
 		{total, sweep.Kill, "send1 send2 deliver1 strike total1" + closing, "fail acknowledged-before-effect"},
 		{total, sweep.Kill, "send1 send2 strike left2 total1" + closing, "inconclusive"},
 	} {
-		if _, got := judge(t, build(c.effects, play{c.fault, c.words}), ""); got != c.want {
+		if _, got := digest(t, build(c.effects, play{c.fault, c.words}), ""); got != c.want {
 			t.Errorf("%s: %s: got %q, want %q", c.fault, c.words, got, c.want)
 		}
 	}
@@ -148,7 +149,7 @@ func TestOtherCasesNameACauseMoreClosely(t *testing.T) {
 		"pass":                                           {{sweep.Kill, once}, {sweep.Kill, "send1 row1" + closing}},
 		"inconclusive":                                   {{sweep.Kill, once}, {sweep.Cut, ""}},
 	} {
-		if _, got := judge(t, build(row, plays...), ""); got != want {
+		if _, got := digest(t, build(row, plays...), ""); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -156,7 +157,7 @@ func TestOtherCasesNameACauseMoreClosely(t *testing.T) {
 
 func TestContradictionsAreRefused(t *testing.T) {
 	for _, words := range []string{"row1", "send1 other1", "send1 total1"} {
-		if _, _, err := sweep.Check(build(row, play{sweep.Kill, words}), ""); !errors.As(err, new(*checkers.ContradictionError)) {
+		if _, err := judge.Check(build(row, play{sweep.Kill, words}), ""); !errors.As(err, new(*checkers.ContradictionError)) {
 			t.Errorf("%s: got %v", words, err)
 		}
 	}
@@ -179,13 +180,13 @@ func TestAgreesWithCounting(t *testing.T) {
 			plays = append(plays, play{rapid.SampledFrom(sweep.StepFaults()).Draw(t, "fault"), sends + "strike" + effects + closing})
 		}
 		h := build(row, plays...)
-		result, _ := judge(t, h, guarantee)
+		result, _ := digest(t, h, guarantee)
 		fails := lost > 0 && guarantee != history.AtMostOnce || extra > 0 && guarantee != history.AtLeastOnce
 		if result.Counts.Lost != lost || result.Counts.Duplicated != extra || result.Verdict != map[bool]checkers.Verdict{true: checkers.Fail, false: checkers.Pass}[fails] {
 			t.Fatalf("got %v with %+v, want %d lost and %d extra", result.Verdict, result.Counts, lost, extra)
 		}
 		h.Events = h.Events[:rapid.IntRange(0, len(h.Events)-1).Draw(t, "cut")]
-		if cut, _ := judge(t, h, guarantee); cut.Verdict == checkers.Pass || cut.Counts.Lost > lost {
+		if cut, _ := digest(t, h, guarantee); cut.Verdict == checkers.Pass || cut.Counts.Lost > lost {
 			t.Fatalf("a history that was cut off is judged %v, with %d lost", cut.Verdict, cut.Counts.Lost)
 		}
 	})

@@ -19,9 +19,14 @@ func Number(n int) string {
 	return digits
 }
 
-// Seconds writes a time within a run as stories do, to the millisecond.
+// Seconds writes a time within a run to the millisecond.
 func Seconds(at time.Duration) string {
 	return strconv.FormatFloat(at.Seconds(), 'f', 3, 64) + " s"
+}
+
+// ShortSeconds is [Seconds] without its trailing zeros, for use in a sentence.
+func ShortSeconds(t time.Duration) string {
+	return strconv.FormatFloat(float64(t.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
 }
 
 // Clip shortens text to at most so many bytes, and shows that it did.
