@@ -19,6 +19,8 @@ type Hold struct {
 	Sent, Made Span
 	// Until is the earliest time at which it can have been settled or taken back.
 	Until time.Duration
+	// First says that the broker had surely not handed the message out before.
+	First bool
 	// Client tells consumers apart, and ID deliveries.
 	Client, ID int
 }
@@ -35,6 +37,10 @@ type GroupLock struct{ holds []Hold }
 // can have been made, if there is one. The reverse proves nothing: an earlier
 // message may come back while later ones are held.
 //
+// A long poll can have been answered before the earlier message was handed out.
+// If that was its first time, this went past it instead, which a queue that
+// promises order may not do either. So such a poll is no excuse there.
+//
 // Where leases end with the connection, the lock is a consumer's, who may take
 // more under it. Any other broker cannot tell consumers apart, and must keep the
 // group from every later receive.
@@ -45,7 +51,8 @@ func (g *GroupLock) Admit(h Hold, c *history.Contract) (held Hold, broken bool) 
 		if other.Until <= h.Made.End {
 			continue
 		}
-		if !broken && other.Made.End < h.Made.Start && other.Sent.End < h.Sent.Start && (other.Client != h.Client || !c.LeaseEndsOnDisconnect) {
+		after, rival := other.Made.End < h.Made.Start, other.Client != h.Client
+		if !broken && other.Sent.End < h.Sent.Start && (after && (rival || !c.LeaseEndsOnDisconnect) || other.First && rival && c.Ordered) {
 			held, broken = *other, true
 		}
 		kept = append(kept, *other)

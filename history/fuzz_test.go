@@ -9,10 +9,12 @@ import (
 	"testing"
 )
 
-// FuzzDecodeEvent holds the decoder to encoding/json, in both directions.
+// FuzzDecodeEvent holds the decoder and the encoder to encoding/json, in both directions.
 func FuzzDecodeEvent(f *testing.F) {
 	f.Add(must(json.Marshal(everyField())))
 	f.Add([]byte(` { "t" : 1, "op":"Deliver", "label":"\ud83d\ude00\ud800\u0041` + "\xff" + `", "msg":null, "dead":false }`))
+	f.Add([]byte(routedSend))
+	f.Add([]byte(`{"t":2,"op":"deliver","destination":"é\"","msg":1}`))
 	for line := range badEvents {
 		f.Add([]byte(line))
 	}
@@ -23,6 +25,7 @@ func TestEverySlipOfOneByteIsJudgedAlike(t *testing.T) {
 	for _, line := range []string{
 		`{"t":922337203685477580,"op":"ack","is":"ok","client":"c1","msg":10,"count":0}`,
 		`{"t": 5, "op": "deliver", "dead": true, "label": "\u0041\n", "copy": null}`,
+		routedSend,
 	} {
 		for i := range len(line) {
 			for _, slip := range append(strings.Split("{}[]\",:\\ \r\x00\xff-+.e019nT", ""), "") {
@@ -46,6 +49,9 @@ func agreeWithStandardLibrary(t *testing.T, line []byte) {
 		t.Fatalf("%q: got %+v; encoding/json gives %+v, %v", line, got, want, wantErr)
 	}
 	if wantErr == nil && want.validate() == nil {
+		if ours, theirs := must(want.appendTo(nil)), must(appendJSON(nil, want)); !bytes.Equal(ours, theirs) {
+			t.Fatalf("it is written as %s; encoding/json gives %s", ours, theirs)
+		}
 		if err := new(eventDecoder).decode(must(json.Marshal(want)), new(Event)); err != nil {
 			t.Fatalf("a valid event is refused: %v", err)
 		}
@@ -81,6 +87,7 @@ func FuzzWriteEvent(f *testing.F) {
 func FuzzFile(f *testing.F) {
 	f.Add(headerLine + sendLine + endLine)
 	f.Add("\ufeff" + headerLine + "\r\n" + sendLine + endLine[:9])
+	f.Add(twoQueues + routedSend + "\n" + `{"t":2,"op":"deliver","destination":"a","msg":1}` + "\n" + endLine)
 	f.Add(compress(headerLine + sendLine + sendLine + endLine))
 	f.Fuzz(func(t *testing.T, content string) {
 		path := writeFile(t, content)
@@ -92,9 +99,10 @@ func FuzzFile(f *testing.F) {
 			return
 		}
 		var order sequence
+		destinations := must(m.Head.ResolveDestinations())
 		var got, want []Event
 		for _, e := range m.Events {
-			if err := errors.Join(e.validate(), order.admit(&e)); err != nil {
+			if err := errors.Join(e.validate(), destinations.admit(&e), order.admit(&e)); err != nil {
 				t.Fatal(err)
 			}
 			if e.Msg == 1 {

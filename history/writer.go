@@ -2,14 +2,12 @@ package history
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
-	json "github.com/goccy/go-json"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -19,12 +17,11 @@ type writer struct {
 		io.Writer
 		Flush() error
 	}
-	finish  func() error // ends out's stream
-	file    io.Closer
-	line    bytes.Buffer
-	encoder *json.Encoder
-	schema  *schema
-	order   sequence
+	finish func() error // ends out's stream
+	file   io.Closer
+	line   []byte
+	schema *schema
+	order  sequence
 }
 
 func createWriter(path string, h Header) (*writer, error) {
@@ -47,8 +44,6 @@ func newWriter(file io.WriteCloser, compress bool, h Header) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{file: file, schema: rules}
-	w.encoder = json.NewEncoder(&w.line)
-	w.encoder.SetEscapeHTML(false)
 	if compress {
 		z, err := zstd.NewWriter(file,
 			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
@@ -60,7 +55,10 @@ func newWriter(file io.WriteCloser, compress bool, h Header) (*writer, error) {
 		b := bufio.NewWriterSize(file, 128<<10)
 		w.out, w.finish = b, b.Flush
 	}
-	if err := w.writeLine(&h); err != nil {
+	if w.line, err = appendJSON(nil, &h); err != nil {
+		return nil, err
+	}
+	if err := w.writeLine(); err != nil {
 		return nil, err
 	}
 	return w, w.flush()
@@ -74,22 +72,22 @@ func (w *writer) writeEvents(events []Event) error {
 		if err := cmp.Or(e.validate(), w.schema.admit(e), w.order.admit(e)); err != nil {
 			return fmt.Errorf("invalid %s event at %v: %w", e.Op, e.Time, err)
 		}
-		if err := w.writeLine(e); err != nil {
+		var err error
+		if w.line, err = e.appendTo(w.line[:0]); err != nil {
+			return err
+		}
+		if err := w.writeLine(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *writer) writeLine(value any) error {
-	w.line.Reset()
-	if err := w.encoder.Encode(value); err != nil {
-		return err
-	}
-	if w.line.Len() > MaxLine {
+func (w *writer) writeLine() error {
+	if w.line = append(w.line, '\n'); len(w.line) > MaxLine {
 		return errLongLine
 	}
-	_, err := w.out.Write(w.line.Bytes())
+	_, err := w.out.Write(w.line)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"errors"
 	"html"
 	"regexp"
 	"strings"
@@ -272,4 +273,27 @@ func BenchmarkCrowdedReport(b *testing.B) {
 		size = len(reportOf(b, s))
 	}
 	b.ReportMetric(float64(size), "bytes")
+}
+
+func TestEveryViewNamesTheDestination(t *testing.T) {
+	src := history.Memory{Head: history.Header{Destinations: []history.Destination{{Name: "billing"}, {Name: "<b>audit"}}}, Events: []history.Event{
+		{Time: 1, Op: history.Send, Phase: history.Start, Msg: 1}, {Time: 2, Op: history.Send, Phase: history.OK, Msg: 1},
+		{Time: 3, Op: history.Deliver, Msg: 1, Destination: "billing"},
+		{Time: 4, Op: history.Drain, Phase: history.Start, Destination: "<b>audit"}, {Time: 5, Op: history.Drain, Phase: history.OK, Destination: "<b>audit"},
+	}}
+	s := summaryOf(t, src)
+	var page, stored strings.Builder
+	if err := errors.Join(WriteReport(&page, s), WriteJSON(&stored, s)); err != nil {
+		t.Fatal(err)
+	}
+	for want, view := range map[string]string{
+		"1 lost in <b>audit (unexplained-loss)": s.Text(), "billing: 1 of 1 delivered, 0 lost": s.Text(),
+		"1 lost in &lt;b&gt;audit <code>": page.String(), "<th>&lt;b&gt;audit</th>": page.String(),
+		`"destination": "<b>audit"`: stored.String(), "1 lost (<b>audit)": digestOf(s).Found(),
+		"delivered in billing": StoryText(s.Findings[0].Examples[0], nil), "lost in <b>audit": comparisonOf(t, 0, src, src).Text(),
+	} {
+		if !strings.Contains(view, want) {
+			t.Errorf("no %q in\n%.2000s", want, view)
+		}
+	}
 }

@@ -101,6 +101,8 @@ type Digest struct {
 	Verdicts  Verdicts              `json:"verdicts"`
 	Counts    checkers.Counts       `json:"counts"`
 	Anomalies map[checkers.Kind]int `json:"anomalies,omitempty"`
+	// Places names, for each kind, the destinations that show it, where a run has several.
+	Places map[checkers.Kind][]string `json:"places,omitempty"`
 	// P99 is the 99th percentile of the latency from end to end.
 	P99 time.Duration `json:"p99,omitempty"`
 	// Consumer says that the run tested a user's consumer, and not the broker.
@@ -108,8 +110,18 @@ type Digest struct {
 }
 
 func digestOf(s Summary) *Digest {
+	var places map[checkers.Kind][]string
+	for _, f := range s.Findings {
+		if f.Destination != "" && !slices.Contains(places[f.Kind], f.Destination) {
+			if places == nil {
+				places = map[checkers.Kind][]string{}
+			}
+			places[f.Kind] = append(places[f.Kind], f.Destination)
+		}
+	}
 	return &Digest{
-		Run: s.Run, Started: s.Started, Duration: s.Duration, Broker: s.Broker, Server: s.Server, Guarantee: s.Guarantee,
+		Places: places,
+		Run:    s.Run, Started: s.Started, Duration: s.Duration, Broker: s.Broker, Server: s.Server, Guarantee: s.Guarantee,
 		Verdict: s.Verdict, Verdicts: Verdicts{s.Guarantee: s.Verdict}, Counts: s.Counts, Anomalies: s.Anomalies, P99: s.Latency.EndToEnd.P99,
 	}
 }
@@ -171,7 +183,7 @@ func (c SuiteCase) Name() string { return fmt.Sprintf("%s, seed %d", c.Variant()
 func (d *Digest) Found() string {
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(d.Anomalies)) {
-		parts = append(parts, fmt.Sprintf("%d %s", d.Anomalies[kind], kind))
+		parts = append(parts, fmt.Sprintf("%d %s%s", d.Anomalies[kind], kind, words.Aside(someOf(d.Places[kind], func(string) string { return "" }))))
 	}
 	return strings.Join(parts, ", ")
 }

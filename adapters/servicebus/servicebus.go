@@ -75,7 +75,7 @@ func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue,
 		return adapters.Queue{}, err
 	}
 
-	contract := history.Contract{Ordered: q.hasSessions(), HiddenResend: true, AutoAck: q.AutoAck, DeadLetters: true}
+	contract := history.Contract{Ordered: q.hasSessions(), GroupLock: q.hasSessions(), HiddenResend: true, AutoAck: q.AutoAck, DeadLetters: true}
 	if !q.AutoAck {
 		contract.Lease, contract.MaxDeliveries = q.Lease, q.MaxDeliveries
 		contract.LeaseEndsOnDisconnect, contract.ExclusiveLease, contract.FinalAck = true, true, true

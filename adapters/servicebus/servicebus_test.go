@@ -18,7 +18,7 @@ import (
 func TestResolve(t *testing.T) {
 	q, err := Adapter{}.Resolve("q", adapters.Settings{adapters.Type: sessions, adapters.Deduplicate: true})
 	want := history.Contract{
-		Lease: 5 * time.Second, LeaseEndsOnDisconnect: true, ExclusiveLease: true, FinalAck: true, Ordered: true,
+		Lease: 5 * time.Second, LeaseEndsOnDisconnect: true, ExclusiveLease: true, FinalAck: true, Ordered: true, GroupLock: true,
 		DeduplicationWindow: 5 * time.Minute, HiddenResend: true, MaxDeliveries: 10, DeadLetters: true,
 	}
 	if err != nil || q.Contract != want || !q.Grouped || !q.CanReject {

@@ -77,7 +77,7 @@ func (Adapter) Resolve(name string, settings adapters.Settings) (adapters.Queue,
 	// deletion, so it promises nothing.
 	contract := history.Contract{Lease: q.Lease, MaxDeliveries: q.MaxDeliveries, DeadLetters: q.DeadLetters}
 	if q.Type == fifo {
-		contract.Ordered, contract.ExclusiveLease, contract.FinalAck = true, true, true
+		contract.Ordered, contract.GroupLock, contract.ExclusiveLease, contract.FinalAck = true, true, true, true
 		contract.DeduplicationWindow = deduplicationWindow
 	}
 	return adapters.Queue{

@@ -19,7 +19,7 @@ func TestContracts(t *testing.T) {
 		{adapters.Settings{}, history.Contract{Lease: 2 * time.Second}},
 		{adapters.Settings{adapters.DeadLetters: true}, history.Contract{Lease: 2 * time.Second, DeadLetters: true, MaxDeliveries: 5}},
 		{adapters.Settings{adapters.Type: "fifo", adapters.Lease: time.Minute}, history.Contract{
-			Lease: time.Minute, Ordered: true, ExclusiveLease: true, FinalAck: true, DeduplicationWindow: 5 * time.Minute,
+			Lease: time.Minute, Ordered: true, GroupLock: true, ExclusiveLease: true, FinalAck: true, DeduplicationWindow: 5 * time.Minute,
 		}},
 	}
 	for _, test := range tests {

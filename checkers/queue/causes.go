@@ -220,7 +220,7 @@ var catalogue = []causeEntry{
 		"A message of the same group that was sent later was delivered earlier.",
 		"Use a queue that orders each group, or let the handler cope with any order."},
 	{CauseBrokenGroupLock, checkers.Reordered,
-		"The broker handed the message out while a consumer still held an earlier one of its group, so the two could take effect in either order.",
+		"The broker handed the message out before an earlier one of its group was settled or given back, so the two could take effect in either order.",
 		reportIt},
 
 	{CauseNeverSent, checkers.Unexpected,

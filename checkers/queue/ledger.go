@@ -86,6 +86,8 @@ const (
 	isCorrupt
 	isDead
 	isUntagged
+	// isOutOfTurn marks a message whose row was made before its send began.
+	isOutOfTurn
 )
 
 func (f flags) has(anyOf flags) bool { return f&anyOf != 0 }
@@ -233,6 +235,9 @@ func (l *ledger) mention(e *history.Event) (ref, *message) {
 		if r = l.messageIDs.get(e.Msg); r == 0 {
 			r = l.messages.add(message{})
 			l.messageIDs.put(e.Msg, r)
+			if e.Op != history.Send {
+				l.messages.at(r).flags |= isOutOfTurn
+			}
 		}
 	}
 	m := l.messages.at(r)

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
@@ -11,6 +12,7 @@ type lockEntry struct {
 	// until is the earliest time at which it can have ceased to hold the group.
 	until   time.Duration
 	message ref
+	first   bool
 }
 
 // noteHolds notes the deliveries of the message in hand, if the broker surely
@@ -35,14 +37,23 @@ func (j *judge) noteHolds(m *message) {
 		}
 	}
 	j.releases = j.releasesOf(j.rows, j.releases)
-	for _, row := range j.live {
+	for i, row := range j.live {
 		since := j.deliveries.at(row).since
 		until := min(gone, j.leaseEnd(row, j.releases.first(since)))
 		if f := j.faults.restarts.first(since, until); f != nil {
 			until = min(until, f.Start)
 		}
-		j.locks.set(row, lockEntry{until: until, message: j.row})
+		j.locks.set(row, lockEntry{until: until, message: j.row, first: i == 0 && j.firstByCount()})
 	}
+}
+
+// firstByCount says that by the broker's own count, the first delivery seen of the
+// message in hand was the first made. Some brokers leave a delivery uncounted.
+func (j *judge) firstByCount() bool {
+	first := j.deliveries.at(j.live[0])
+	return first.count == 1 && !slices.ContainsFunc(j.live[1:], func(row ref) bool {
+		return j.deliveries.at(row).count <= 1 && j.deliveries.at(row).since <= first.seen
+	})
 }
 
 // judgeLocks flags each message that was handed out while an earlier one of its
@@ -61,8 +72,8 @@ func (j *judge) judgeLocks() {
 		j.sends = j.attemptsOf(m, j.sends)
 		send := j.sends.acknowledged()
 		held, broken := locks[m.group].Admit(checkers.Hold{
-			Sent: checkers.Span{Start: send.start, End: send.end}, Made: checkers.Span{Start: d.since, End: d.seen},
-			Until: entry.until, Client: int(j.holder(row)), ID: int(row),
+			Sent: checkers.Span{Start: send.start, End: send.end}, Made: checkers.Span{Start: max(d.since, send.start), End: d.seen},
+			Until: entry.until, First: entry.first, Client: int(j.holder(row)), ID: int(row),
 		}, &j.contract)
 		if broken && !flagged.get(entry.message) {
 			flagged.set(entry.message, true)

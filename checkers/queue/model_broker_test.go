@@ -18,6 +18,7 @@ const (
 	expiresEarly
 	reordersGroup
 	forgetsDeduplication
+	breaksGroupLock
 )
 
 // modelBroker keeps its contract, and takes every liberty that this leaves it.
@@ -77,7 +78,9 @@ func (b *modelBroker) handOut(to *link, limit int) (batch []receipt) {
 	blocked := map[string]bool{}
 	for _, e := range b.queue {
 		if b.leased(e) && !b.slips(leasesTwice) {
-			blocked[e.send.Group] = b.Ordered
+			// A lock that belongs to a connection lets that one take more.
+			own := b.GroupLock && b.LeaseEndsOnDisconnect && e.holder == to
+			blocked[e.send.Group] = blocked[e.send.Group] || b.Ordered && !own && !b.slips(breaksGroupLock)
 		} else if !blocked[e.send.Group] && len(batch) < limit {
 			e.count++
 			// The broker's clock counts whole milliseconds.

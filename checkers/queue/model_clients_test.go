@@ -38,6 +38,7 @@ func simulate(d dice, f flaw) history.Memory {
 		Lease: modelLease, LeaseEndsOnDisconnect: d.oneIn(2), ExclusiveLease: true, FinalAck: true, Ordered: d.oneIn(2),
 		UnconfirmedAcks: d.oneIn(4), HiddenResend: d.oneIn(3), DeduplicationWindow: d.upTo(2) * 400,
 	}
+	c.GroupLock = c.Ordered && !d.oneIn(4)
 	if c.LeaseEndsOnDisconnect && d.oneIn(2) {
 		c.Lease = 0
 	}

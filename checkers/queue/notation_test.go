@@ -94,7 +94,7 @@ func parseLine(line int, words []string) []history.Event {
 func span(e history.Event, end time.Duration, outcome history.Phase) []history.Event {
 	start := e
 	start.Phase, start.Error, start.Remaining = history.Start, "", 0
-	e.Time, e.Phase = end, outcome
+	e.Time, e.Phase, e.To = end, outcome, nil
 	return []history.Event{start, e}
 }
 
@@ -110,6 +110,10 @@ func applyWord(e *history.Event, word string) {
 		e.Error = value
 	case "label":
 		e.Label = value
+	case "in":
+		e.Destination = value
+	case "to":
+		e.To = strings.Split(value, ",")
 	case "group":
 		e.Group = value
 	case "since":
@@ -177,7 +181,7 @@ func check(t fataler, src history.Reader, guarantee history.Guarantee) checkers.
 	if len(r.Reasons) == 0 || strings.Contains(r.Reasons[0], "crashed") {
 		t.Fatalf("reasons = %q", r.Reasons)
 	}
-	if r.Counts.Duplicated != r.Anomalies[checkers.Duplicated] || r.Counts.Redelivered != r.Anomalies[checkers.Redelivered] {
+	if r.Counts.Lost != r.Anomalies[checkers.Lost] || r.Counts.Duplicated != r.Anomalies[checkers.Duplicated] || r.Counts.Redelivered != r.Anomalies[checkers.Redelivered] {
 		t.Fatalf("the duplicates in %+v do not each have a cause: %v", r.Counts, r.Anomalies)
 	}
 	for _, f := range r.Findings {
@@ -188,7 +192,7 @@ func check(t fataler, src history.Reader, guarantee history.Guarantee) checkers.
 		if sum != f.Count || len(f.PerBucket) != len(r.Timeline.Buckets) {
 			t.Fatalf("%s counts %d, but its %d buckets of %d hold %d", f.Cause, f.Count, len(f.PerBucket), len(r.Timeline.Buckets), sum)
 		}
-		if len(f.Examples) > 5 || len(f.Examples) == 0 && f.Kind != checkers.Stuck {
+		if len(f.Examples) > 5 || len(f.Examples) == 0 {
 			t.Fatalf("%s has %d examples", f.Cause, len(f.Examples))
 		}
 	}
@@ -199,7 +203,7 @@ func check(t fataler, src history.Reader, guarantee history.Guarantee) checkers.
 func digest(r checkers.Result) string {
 	words := []string{r.Verdict.String()}
 	for _, f := range r.Findings {
-		words = append(words, strings.TrimSuffix(fmt.Sprintf("%s*%d", f.Cause, f.Count), "*1"))
+		words = append(words, strings.TrimSuffix(fmt.Sprintf("%s%s*%d", f.Cause, f.Place(), f.Count), "*1"))
 	}
 	return strings.Join(words, " ")
 }

@@ -53,14 +53,14 @@ type groupScreen struct {
 }
 
 // screenOrder looks at the message in hand. Messages come in the order of their
-// sends, unless a delivery mentioned one first; so one that overtook another
-// was seen either before its own send or before an earlier one was handed out.
+// sends, unless something else mentioned one first; so one that overtook another
+// either is out of turn or was seen before an earlier one was handed out.
 func (j *judge) screenOrder(m *message) {
 	if m.group == 0 || len(j.live) == 0 {
 		return
 	}
 	g, first := &j.screens[m.group], j.deliveries.at(j.live[0])
-	if first.seen < g.latest || j.deliveries.at(j.rows[0]).seen <= j.sends[0].start {
+	if first.seen < g.latest || m.flags.has(isOutOfTurn) {
 		g.suspect = true
 	}
 	g.latest = max(g.latest, first.since)

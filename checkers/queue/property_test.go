@@ -33,7 +33,7 @@ func arbitrary(d dice) history.Memory {
 	promises := d.oneIn(2)
 	head := under(contract{
 		Lease: 15 * ms, ExclusiveLease: promises, FinalAck: promises, Ordered: d.oneIn(2),
-		UnconfirmedAcks: d.oneIn(5), DeduplicationWindow: d.upTo(1) * 20,
+		GroupLock: d.oneIn(2), UnconfirmedAcks: d.oneIn(5), DeduplicationWindow: d.upTo(1) * 20,
 	})
 	head.RecordsProcessing = d.oneIn(2)
 	var events []history.Event
@@ -54,6 +54,7 @@ func arbitrary(d dice) history.Memory {
 			on := history.Event{Time: 15*ms + d.upTo(50), Client: "c" + strconv.Itoa(d.IntN(3)), Msg: msg, Delivery: id}
 			delivery := on
 			delivery.Op, delivery.Since, delivery.Attempt = history.Deliver, on.Time-d.upTo(12), 1+d.IntN(max(attempts, 1)+oneIf(d.oneIn(20)))
+			delivery.Count = d.IntN(3)
 			delivery.Corrupt, delivery.Dead = d.oneIn(50), d.oneIn(40)
 			events = append(events, delivery)
 			for _, on.Op = range []history.Op{history.Extend, history.Process, history.Release, history.Ack} {
@@ -103,7 +104,7 @@ func judgementOf(r checkers.Result) judgement {
 	n := causeCounts(r)
 	return judgement{
 		Counts: r.Counts, Effects: r.Effects, Corrupted: r.Anomalies[checkers.Corrupted], Refused: r.Anomalies[checkers.DeliveredAfterRefusal],
-		Dead: r.Anomalies[checkers.DeadLettered], Reordered: r.Anomalies[checkers.Reordered],
+		Dead: r.Anomalies[checkers.DeadLettered], Reordered: n[queue.CauseOvertaken], Unlocked: n[queue.CauseBrokenGroupLock],
 		Resends: n[queue.CauseProducerResend] + n[queue.CauseNotDeduplicated], AfterAck: n[queue.CauseAfterConfirmedAck],
 		Clash: n[queue.CauseConcurrentLeases]+n[queue.CauseEarlyRedelivery]+n[queue.CauseAfterConfirmedAck]+
 			n[queue.CauseDespiteConfirmedAck]+n[queue.CauseUnexplainedDuplicate] > 0,
@@ -184,6 +185,7 @@ func TestModelShowsWhatItShould(t *testing.T) {
 		leasesTwice:          {queue.CauseConcurrentLeases},
 		expiresEarly:         {queue.CauseEarlyRedelivery},
 		reordersGroup:        {queue.CauseOvertaken},
+		breaksGroupLock:      {queue.CauseBrokenGroupLock},
 		forgetsDeduplication: {queue.CauseNotDeduplicated},
 	} {
 		shown := map[checkers.Cause]bool{}

@@ -113,6 +113,7 @@ type judgement struct {
 	Counts                                   checkers.Counts
 	Effects                                  []checkers.EffectCounts
 	Corrupted, Refused, Dead, Reordered      int
+	Unlocked                                 int
 	Resends, AfterAck                        int
 	Clash, NotDeduplicated, FailsAtLeastOnce bool
 }
@@ -134,10 +135,16 @@ func (r reference) judge(messages int64) (j judgement) {
 				break
 			}
 		}
+		for other := range messages + 1 {
+			if r.brokeLock(msg, other) {
+				j.Unlocked++
+				break
+			}
+		}
 	}
 	c := r.Head.Destinations[0].Contract
 	j.FailsAtLeastOnce = j.Counts.Lost+j.Counts.Unexpected+j.Corrupted+j.Refused+j.Dead > 0 ||
-		j.NotDeduplicated || j.Clash && c.ExclusiveLease || j.Reordered > 0 && c.Ordered
+		j.NotDeduplicated || j.Unlocked > 0 || j.Clash && c.ExclusiveLease || j.Reordered > 0 && c.Ordered
 	return j
 }
 
@@ -261,5 +268,44 @@ func (r reference) overtook(later, earlier int64) bool {
 	second, firsts := r.calls(history.Send, later)[0], r.calls(history.Send, earlier)
 	sentBefore := slices.ContainsFunc(firsts, func(c call) bool { return c.outcome == history.OK && c.end < second.Time })
 	maybeInOrder := slices.ContainsFunc(r.live(earlier), func(d history.Event) bool { return d.Since <= r.live(later)[0].Time })
+	if !r.Head.Destinations[0].Contract.Ordered && !slices.ContainsFunc(r.live(earlier), func(d history.Event) bool { return d.Count <= 1 }) {
+		return false // Its first delivery went unseen.
+	}
 	return second.Group != "" && second.Group == firsts[0].Group && sentBefore && !maybeInOrder
+}
+
+// storedOnce returns the send of a message that the broker surely has one copy of.
+func (r reference) storedOnce(msg int64) (send call, sure bool) {
+	sends := where(r.calls(history.Send, msg), func(c call) bool { return c.outcome != history.Fail })
+	if len(sends) != 1 || sends[0].outcome != history.OK {
+		return send, false
+	}
+	return sends[0], !slices.ContainsFunc(r.deliveries(msg), func(d history.Event) bool { return d.Corrupt || d.Attempt != sends[0].Attempt })
+}
+
+func (r reference) brokeLock(later, earlier int64) bool {
+	c := r.Head.Destinations[0].Contract
+	second, secondOnce := r.storedOnce(later)
+	first, firstOnce := r.storedOnce(earlier)
+	if !c.GroupLock || !firstOnce || !secondOnce || first.Group == "" || first.Group != second.Group || first.end >= second.Time {
+		return false
+	}
+	place := func(d history.Event) int {
+		return slices.IndexFunc(r.Events, func(e history.Event) bool { return e.Op == history.Deliver && e.Delivery == d.Delivery })
+	}
+	holds := r.live(earlier)
+	for i, held := range holds {
+		until := r.leaseEnd(held)
+		for _, ack := range r.calls(history.Ack, earlier) {
+			until = min(until, ack.Time)
+		}
+		firstTime := i == 0 && held.Count == 1 && !slices.ContainsFunc(holds[1:], func(d history.Event) bool { return d.Count <= 1 && d.Since <= held.Time })
+		for _, d := range r.live(later) {
+			surelyAfter := held.Time < max(d.Since, second.Time)
+			if place(held) < place(d) && d.Time < until && (surelyAfter || firstTime && c.Ordered && d.Client != held.Client) {
+				return true
+			}
+		}
+	}
+	return false
 }

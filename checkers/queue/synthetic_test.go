@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	json "github.com/goccy/go-json"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/oncecheck/oncecheck/history"

@@ -55,7 +55,7 @@ func (j *judgement) handedOutEarly() map[*sent]*sent {
 			}
 			// A sweep numbers each group in the order that the broker must keep.
 			place := time.Duration(m.seq)
-			hold := checkers.Hold{Sent: checkers.Span{Start: place, End: place}, Made: d.Span, Until: until, Client: clients[d.client], ID: id}
+			hold := checkers.Hold{Sent: checkers.Span{Start: place, End: place}, Made: d.Span, Until: until, First: i == 0, Client: clients[d.client], ID: id}
 			if i == len(p.deliveries)-1 {
 				hold.Until = p.settled
 			}

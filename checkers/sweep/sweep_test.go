@@ -22,12 +22,19 @@ type play struct{ fault, words string }
 const closing = " drain read done"
 
 func build(effects []history.Observer, plays ...play) history.Memory {
-	h := history.Memory{Head: history.Header{Effects: effects, Sweep: &history.Sweep{SeesDeliveries: true}, Destinations: []history.Destination{{Contract: history.Contract{Ordered: true}}}}}
+	h := history.Memory{Head: history.Header{Effects: effects, Sweep: &history.Sweep{SeesDeliveries: true}, Destinations: []history.Destination{{Contract: history.Contract{Ordered: true, GroupLock: true}}}}}
 	for i, p := range plays {
 		h.Head.Sweep.Cases = append(h.Head.Sweep.Cases, history.PlannedCase{Name: fmt.Sprint(p.fault, i), Fault: p.fault})
+		var since time.Duration
 		for word := range strings.FieldsSeq(p.words) {
 			for _, e := range eventsOf(word, p.fault) {
 				e.Case, e.Time = i+1, time.Duration(len(h.Events))
+				switch e.Op {
+				case history.Receive:
+					since = e.Time
+				case history.Deliver:
+					e.Since = since
+				}
 				h.Events = append(h.Events, e)
 			}
 		}
@@ -47,6 +54,10 @@ func eventsOf(word, fault string) []history.Event {
 		return []history.Event{start, {Op: history.Send, Phase: map[bool]history.Phase{true: history.Unknown, false: history.OK}[verb == "unsure"], Msg: msg}}
 	case "deliver":
 		return []history.Event{{Op: history.Deliver, Client: "c1", Msg: msg}}
+	case "ack":
+		return []history.Event{{Op: history.Ack, Phase: history.Start, Client: "c1", Msg: msg}}
+	case "receive":
+		return []history.Event{{Op: history.Receive, Phase: history.Start}}
 	case "left", "overdue", "dead":
 		return []history.Event{{Op: history.Deliver, Client: sweep.Drainer, Msg: msg, Dead: verb == "dead", Reason: verb}}
 	case "strike", "unhealed":
@@ -136,6 +147,42 @@ func TestOneCase(t *testing.T) {
 		if _, got := digest(t, build(c.effects, play{c.fault, c.words}), ""); got != c.want {
 			t.Errorf("%s: %s: got %q, want %q", c.fault, c.words, got, c.want)
 		}
+	}
+}
+
+func TestTheBrokerIsBlamedOnlyWithProof(t *testing.T) {
+	const (
+		batch   = "send1 send2 send3 receive deliver1 deliver2 strike "
+		effects = " row1 row3 row2" + closing
+	)
+	fifo := history.Contract{Ordered: true, GroupLock: true}
+	for _, c := range []struct {
+		name        string
+		contract    history.Contract
+		words, want string
+	}{
+		{"past one that came again later", fifo, batch + "receive deliver1 deliver3 receive deliver2" + effects, "fail broken-group-lock"},
+		{"past one that was settled later", fifo, batch + "receive deliver1 deliver3 ack2" + effects, "fail broken-group-lock"},
+		{"after its ack", fifo, batch + "ack1 ack2 receive deliver3" + effects, "fail processed-out-of-order"},
+		{"it may have been settled", fifo, batch + "receive deliver1 deliver3" + effects, "fail processed-out-of-order"},
+		{"all came again together", fifo, batch + "receive deliver1 deliver2 deliver3 receive deliver2" + effects, "fail processed-out-of-order"},
+		{"in one batch", fifo, "send1 send2 send3 receive deliver1 deliver2 deliver3 strike receive deliver2" + effects, "fail processed-out-of-order"},
+		{"to the holder of a session", history.Contract{Ordered: true, GroupLock: true, LeaseEndsOnDisconnect: true},
+			batch + "receive deliver3 receive deliver2" + effects, "fail processed-out-of-order"},
+		{"no lock is promised", history.Contract{Ordered: true}, batch + "receive deliver1 deliver3 receive deliver2" + effects, "fail processed-out-of-order"},
+	} {
+		h := build(row, play{sweep.Fail, c.words})
+		h.Head.Destinations[0].Contract = c.contract
+		result, got := digest(t, h, "")
+		if got != c.want || strings.HasSuffix(result.Reasons[0], "The broker is to blame.") != strings.HasSuffix(got, "lock") {
+			t.Errorf("%s: got %q, want %q: %q", c.name, got, c.want, result.Reasons)
+		}
+	}
+
+	h := build(row, play{sweep.NoFault, "send1 send2 deliver2 row2 overdue1" + closing})
+	h.Head.Destinations = nil
+	if result, got := digest(t, h, ""); got != "fail passed-over" || !strings.Contains(result.Reasons[0], "does not show who") {
+		t.Errorf("another order of delivery on a standard queue: got %q: %q", got, result.Reasons)
 	}
 }
 
