@@ -121,7 +121,8 @@ type Event struct {
 	// Since is the earliest time at which the broker can have handed out this
 	// delivery: as a rule, the start of the receive. Its lease counts from
 	// here. Where it is omitted, the start of the client's latest receive
-	// stands in, or else the start of the run.
+	// stands in, or else the start of the run. A sweep has no stand-in: without
+	// Since, it cannot prove that the broker broke a group's lock.
 	Since time.Duration `json:"since,omitempty"`
 	// Copy tells apart copies that the broker stored from one attempt, such as
 	// by its sequence number. 0 means not known.
