@@ -179,7 +179,6 @@ func (d *eventDecoder) decodeFault(into **Fault) error {
 		return fmt.Errorf("is invalid: %w", err)
 	}
 	f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
-	f.Target = Target(strings.ToLower(string(f.Target)))
 	*into = &f
 	return nil
 }

@@ -54,6 +54,7 @@ func TestBadDestinationsAndTraitsAreRefusedWithTheirLine(t *testing.T) {
 		{twoQueues + `{"t":1,"op":"send","is":"start","msg":1,"to":[]}`, "one or more strings"},
 		{twoQueues + `{"t":1,"op":"send","is":"start","msg":1,"to":"a"}`, "one or more strings"},
 		{twoQueues + `{"t":1,"op":"send","is":"ok","msg":1,"to":["a"]}`, "only the start of a send"},
+		{version2 + `,"sweep":{"cases":[{"name":"k","fault":"kill"}]}}`, `case 1: a fault needs a "target"`},
 		{twoQueues + fault + `}}`, `needs a "target"`},
 		{twoQueues + fault + `,"target":"moon"}}`, `"target" is "moon"`},
 		{headerLine + fault + `,"splits":true}}`, `need "version":2`},

@@ -43,7 +43,6 @@ func agreeWithStandardLibrary(t *testing.T, line []byte) {
 	want.Op, want.Phase = Op(strings.ToLower(string(want.Op))), Phase(strings.ToLower(string(want.Phase)))
 	if f := want.Fault; f != nil {
 		f.Kind, f.Direction = strings.ToLower(f.Kind), strings.ToLower(f.Direction)
-		f.Target = Target(strings.ToLower(string(f.Target)))
 	}
 	if err == nil && (wantErr != nil || !reflect.DeepEqual(got, want)) {
 		t.Fatalf("%q: got %+v; encoding/json gives %+v, %v", line, got, want, wantErr)

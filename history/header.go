@@ -75,6 +75,8 @@ const NoFault = "none"
 type PlannedCase struct {
 	Name  string `json:"name"`
 	Fault string `json:"fault"`
+	// Traits are those of the fault, and must have a target unless it is [NoFault].
+	Traits
 	// Step is the instant at which the fault strikes, in words, if it has one.
 	Step string `json:"step,omitempty"`
 	// Optional says that the fault does not apply to every consumer, so the run

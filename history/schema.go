@@ -3,6 +3,8 @@ package history
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // schema holds the rules for events that depend on the header. The recorder and
@@ -20,6 +22,15 @@ func newSchema(h *Header) (s *schema, err error) {
 			s.traitsOf = TraitsInSweep
 		}
 	}
+	if h.Sweep != nil {
+		for i := range h.Sweep.Cases {
+			if c := &h.Sweep.Cases[i]; c.Fault != NoFault {
+				if err := s.admitTraits(c.Fault, &c.Traits); err != nil {
+					return nil, fmt.Errorf("case %d: %w", i+1, err)
+				}
+			}
+		}
+	}
 	if s.destinations, err = h.ResolveDestinations(); err != nil {
 		return nil, err
 	}
@@ -31,14 +42,20 @@ func (s *schema) admit(e *Event) error {
 	if err := s.destinations.admit(e); err != nil || e.Fault == nil {
 		return err
 	}
+	return s.admitTraits(e.Fault.Kind, &e.Fault.Traits)
+}
+
+func (s *schema) admitTraits(kind string, traits *Traits) error {
+	traits.Target = Target(strings.ToLower(string(traits.Target)))
 	switch {
-	case s.traitsOf == nil && e.Fault.Target == "":
-		return fmt.Errorf(`a "fault" needs a "target", one of %q`, Targets())
-	case s.traitsOf == nil:
-	case e.Fault.Traits != Traits{}:
+	case s.traitsOf != nil && *traits != Traits{}:
 		return errors.New(`a fault's target and traits need "version":2 in the header`)
-	default:
-		e.Fault.Traits = s.traitsOf(e.Fault.Kind)
+	case s.traitsOf != nil:
+		*traits = s.traitsOf(kind)
+	case traits.Target == "":
+		return fmt.Errorf(`a fault needs a "target", one of %q`, Targets())
+	case !slices.Contains(Targets(), traits.Target):
+		return unknownValue("target", traits.Target, Targets())
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type Traits struct {
 	Late    bool `json:"late,omitempty"`
 	// Imitates says that a new message has the content of another.
 	Imitates bool `json:"imitates,omitempty"`
-	// Mixed says that it spans other faults, which strike at random under load.
+	// Mixed says that it stands for other faults, which strike at random under load.
 	Mixed bool `json:"mixed,omitempty"`
 }
 

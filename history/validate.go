@@ -96,9 +96,6 @@ func (f *Fault) validate() error {
 	if f == nil || f.ID < 1 || f.Kind == "" {
 		return errors.New(`op "fault" needs a "fault" with an "id", from 1, and a "kind"`)
 	}
-	if f.Target != "" && !slices.Contains(Targets(), f.Target) {
-		return unknownValue("target", f.Target, Targets())
-	}
 	numbers := []number{{"hits", int64(f.Hits)}}
 	for _, hits := range f.Hit {
 		numbers = append(numbers, number{"hit", int64(hits)})

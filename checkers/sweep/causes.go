@@ -125,9 +125,9 @@ func (c *record) causeOfRepeat() checkers.Cause {
 	switch {
 	case c.Fault == history.NoFault || !c.struck():
 		return CauseRepeatedUnprovoked
-	case c.traits.Freezes:
+	case c.Freezes:
 		return CauseOverlap
-	case c.traits.Resends:
+	case c.Resends:
 		return CauseRepeatedOnResend
 	default:
 		return CauseRepeatedOnRedelivery
@@ -137,15 +137,15 @@ func (c *record) causeOfRepeat() checkers.Cause {
 func (j *judgement) causeOfLoss(m *sent) checkers.Cause {
 	sees, deliveries := j.head.Sweep.SeesDeliveries, len(m.at[j.place].deliveries)
 	switch {
-	case sees && deliveries == 0 && !j.traits.Mixed && !j.interrupted():
+	case sees && deliveries == 0 && !j.Mixed && !j.interrupted():
 		return CauseNeverDelivered
 	case j.isImitation(m):
 		return CauseTwinDropped
-	case !sees || j.traits.Mixed || !j.interrupted():
+	case !sees || j.Mixed || !j.interrupted():
 		return CauseEffectMissing
 	case deliveries > 1:
 		return CauseSkippedOnRedelivery
-	case j.traits.Refuses:
+	case j.Refuses:
 		return CauseFailureSwallowed
 	default:
 		return CauseAcknowledgedEarly
@@ -153,7 +153,7 @@ func (j *judgement) causeOfLoss(m *sent) checkers.Cause {
 }
 
 // isImitation says that a message was sent to look like another.
-func (c *record) isImitation(m *sent) bool { return c.traits.Imitates && m.role == c.Fault }
+func (c *record) isImitation(m *sent) bool { return c.Imitates && m.role == c.Fault }
 
 // interrupted says whether a fault struck the consumer or its connections. A
 // delivery may then have been on its way, unseen, to one that acknowledges none.
@@ -180,16 +180,16 @@ func (j *judgement) causeOfStuck(m *sent) checkers.Cause {
 // refineCauses names a repeat more closely where other cases rule the rest out.
 func (r *run) refineCauses(cases []Case) {
 	for place := range r.destinations.List {
-		r.refineCausesAt(r.destinations.ShownName(place), cases)
+		refineCausesAt(r.destinations.ShownName(place), cases)
 	}
 }
 
-func (r *run) refineCausesAt(destination string, cases []Case) {
+func refineCausesAt(destination string, cases []Case) {
 	isRepeat := func(a Anomaly) bool { return a.Kind == checkers.Duplicated && a.Destination == destination }
 	// repeats says whether any case of some faults was judged, and any repeated an effect.
 	repeats := func(chosen func(history.Traits) bool) (judged, repeated bool) {
-		for i, c := range cases {
-			if chosen(r.cases[i].traits) && (c.Outcome == Passed || c.Outcome == Failed) {
+		for _, c := range cases {
+			if chosen(c.Traits) && (c.Outcome == Passed || c.Outcome == Failed) {
 				judged, repeated = true, repeated || slices.ContainsFunc(c.Anomalies, isRepeat)
 			}
 		}
@@ -197,14 +197,14 @@ func (r *run) refineCausesAt(destination string, cases []Case) {
 	}
 	killed, onKill := repeats(func(t history.Traits) bool { return t.Target == history.OnClient && t.EndsProcess && !t.Graceful })
 	resent, onResend := repeats(func(t history.Traits) bool { return t.Resends && !t.Late })
-	for n, c := range cases {
+	for _, c := range cases {
 		for i, a := range c.Anomalies {
-			switch cause, traits := &c.Anomalies[i].Cause, r.cases[n].traits; {
+			switch cause := &c.Anomalies[i].Cause; {
 			case !isRepeat(a) || a.Cause == CauseRepeatedUnprovoked:
-			case traits.Late && resent && !onResend:
+			case c.Late && resent && !onResend:
 				*cause = CauseDeduplicationExpires
 			case !killed || onKill:
-			case a.Cause == CauseRepeatedOnResend, traits.Mixed && onResend:
+			case a.Cause == CauseRepeatedOnResend, c.Mixed && onResend:
 				*cause = CauseDeduplicatesBrokerID
 			}
 		}

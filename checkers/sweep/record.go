@@ -38,8 +38,6 @@ type record struct {
 	// order lists, for each effect, the messages in the order of their first.
 	order  map[string][]*sent
 	faults []checkers.Fault
-	// traits are those of the planned fault, once that has begun.
-	traits history.Traits
 	// told holds the events that a story may include.
 	told []history.Event
 	// judgements is indexed by destination.
@@ -248,9 +246,6 @@ func (c *record) fault(e *history.Event) {
 	}
 	f := &c.faults[i]
 	f.Fault, f.End, f.Hits, f.Healed = *e.Fault, e.Time, e.Fault.Hits, e.Phase == history.OK
-	if f.Kind == c.Fault {
-		c.traits = f.Traits
-	}
 }
 
 // struck says whether the case's fault touched anything.

@@ -117,7 +117,7 @@ func (c *record) lastConcern(m *sent) time.Duration {
 			last = max(last, p.deliveries[n-1].End)
 		}
 	}
-	if !c.traits.Mixed || last == 0 {
+	if !c.Mixed || last == 0 {
 		return checkers.Never
 	}
 	return last + 250*time.Millisecond

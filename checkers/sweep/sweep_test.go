@@ -24,7 +24,7 @@ const closing = " drain read done"
 func build(effects []history.Observer, plays ...play) history.Memory {
 	h := history.Memory{Head: history.Header{Effects: effects, Sweep: &history.Sweep{SeesDeliveries: true}, Destinations: []history.Destination{{Contract: history.Contract{Ordered: true, GroupLock: true}}}}}
 	for i, p := range plays {
-		h.Head.Sweep.Cases = append(h.Head.Sweep.Cases, history.PlannedCase{Name: fmt.Sprint(p.fault, i), Fault: p.fault})
+		h.Head.Sweep.Cases = append(h.Head.Sweep.Cases, history.PlannedCase{Name: fmt.Sprint(p.fault, i), Fault: p.fault, Traits: history.TraitsInSweep(p.fault)})
 		var since time.Duration
 		for word := range strings.FieldsSeq(p.words) {
 			for _, e := range eventsOf(word, p.fault) {
@@ -237,4 +237,12 @@ func TestAgreesWithCounting(t *testing.T) {
 			t.Fatalf("a history that was cut off is judged %v, with %d lost", cut.Verdict, cut.Counts.Lost)
 		}
 	})
+}
+
+func TestEveryFaultHasTraits(t *testing.T) {
+	for _, fault := range append(sweep.StepFaults(), sweep.Resend, sweep.LateDuplicate, sweep.Twin, sweep.PartialBatch, sweep.HalfOpen, sweep.Chaos) {
+		if history.TraitsInSweep(fault).Target == "" {
+			t.Errorf("%s has no target", fault)
+		}
+	}
 }

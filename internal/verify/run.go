@@ -155,6 +155,7 @@ func (r *Run) startServers(ctx context.Context) (*rig.Rig, error) {
 func (r *Run) describe(cases []plannedCase) history.Header {
 	plan := &history.Sweep{Cases: []history.PlannedCase{}, SeesDeliveries: r.profile.seesDeliveries}
 	for _, c := range cases {
+		c.Traits = history.TraitsInSweep(c.Fault)
 		plan.Cases = append(plan.Cases, c.PlannedCase)
 	}
 	if len(cases) > 0 {

@@ -4,9 +4,9 @@ runtimes: [builtin]
 server: {bugs: [breaks-group-lock]}
 duration: 3s
 # A consumer gives one message of a batch back, and still holds the rest.
-queue: {lease: 6s}
-producers: {count: 1, groups: 2, rate: 60, batch: 1, timeout: 5s}
-consumers: {count: 4, batch: 5, processing: 50ms, release: 0.25, timeout: 5s}
+queue: {lease: 3s}
+producers: {count: 1, groups: 4, rate: 300, batch: 1, timeout: 5s}
+consumers: {count: 6, batch: 5, processing: 20ms, release: 0.25, timeout: 5s}
 nemesis: {faults: []}
 expect:
   verdict: fail
