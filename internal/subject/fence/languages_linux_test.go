@@ -76,6 +76,7 @@ func inDocker(t *testing.T, languages string) {
 	}
 	args := []string{"run", "--rm", "--network", "none", "--tmpfs", "/tmp:exec,mode=1777", "--entrypoint", "/test", "--volume", self + ":/test:ro"}
 	args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=0") // Some mocks listen on ::1.
+	args = append(args, "--dns", "127.0.0.1", "--dns-search", "corp.invalid", "--dns-option", "ndots:5", "--env", ownResolver+"=1")
 	folders, _ := filepath.Glob("/etc/java*")
 	path := "/usr/bin:/bin"
 	for _, interpreter := range []string{"node", "python3", "java"} {

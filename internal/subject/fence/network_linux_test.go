@@ -92,8 +92,16 @@ func holds(t *testing.T, argv []string, routes []route) {
 			t.Errorf("%v is allowed, but did not arrive", r)
 		}
 	}
+	if os.Getenv(ownResolver) != "" {
+		p.try("tcp db.invalid:5432")
+		want = append(want, "db.invalid (a DNS look-up)")
+	}
 	expectRefusals(t, f, want...)
 }
+
+// ownResolver is set in a container of ours, whose name server is its own loopback.
+// Only there may the system's resolver be tried.
+const ownResolver = "ONCECHECK_TEST_OWN_RESOLVER"
 
 func TestTheFenceHoldsForGo(t *testing.T) {
 	processtest.AsOrdinaryUser(t, func(t *testing.T) {

@@ -10,6 +10,7 @@ public class Obey {
             return;
         }
         var to = new InetSocketAddress(target.split(":")[0], Integer.parseInt(target.split(":")[1]));
+        if (to.isUnresolved()) throw new UnknownHostException(target);
         if (verb.equals("tcp")) {
             // Java takes 0.0.0.0 for the machine's name, which need not be loopback.
             new Socket(to.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : to.getAddress(), to.getPort()).close();
