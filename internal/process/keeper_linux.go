@@ -60,13 +60,7 @@ func keep() {
 	signal.Notify(childEnded, syscall.SIGCHLD)
 
 	// A write fails only if we are gone, which the read below notices.
-	leader, listener, err := order.launch()
-	var rights []byte
-	if listener >= 0 {
-		rights = unix.UnixRights(listener)
-	}
-	_ = unix.Sendmsg(keeperControl, []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
-	_ = unix.Close(listener)
+	leader, err := order.launch()
 	reports := gob.NewEncoder(control)
 	if err != nil {
 		_ = reports.Encode(startReport{Problem: err.Error()})
@@ -123,22 +117,22 @@ func (o keeperOrder) watch(leader int, reports *gob.Encoder, stop, childEnded <-
 	}
 }
 
-// launch starts the program. The listener is -1 if there is none.
-func (o keeperOrder) launch() (leader, listener int, err error) {
-	listener = -1
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return 0, listener, fmt.Errorf("become a subreaper: %w", err)
-	}
+// launch hands over the listener, if any, and starts the program.
+func (o keeperOrder) launch() (leader int, err error) {
 	// A filter binds one thread and its children. This thread ends with its
 	// goroutine, so the keeper itself stays free.
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		if o.Options.Filter != nil {
-			if listener, err = installFilter(o.Options); err != nil {
-				return
-			}
+		listener := -1
+		if err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+			err = fmt.Errorf("become a subreaper: %w", err)
+		} else if o.Options.Filter != nil {
+			listener, err = installFilter(o.Options)
+		}
+		if handOver(listener); err != nil {
+			return
 		}
 		// The shell finds the program by the program's own PATH, and says so if it cannot.
 		leader, err = syscall.ForkExec("/bin/sh", append([]string{"sh", "-c", `exec "$@"`, "oncecheck"}, o.Argv...),
@@ -148,7 +142,20 @@ func (o keeperOrder) launch() (leader, listener int, err error) {
 		}
 	}()
 	<-done
-	return leader, listener, err
+	return leader, err
+}
+
+// handOver sends one byte, with the listener unless that is -1. Its system calls
+// are raw, since the scheduler's own could be trapped before anyone listens.
+func handOver(listener int) {
+	message := unix.Msghdr{Iov: &unix.Iovec{Base: new(byte), Len: 1}, Iovlen: 1}
+	if listener >= 0 {
+		defer unix.Close(listener)
+		rights := unix.UnixRights(listener)
+		message.Control = &rights[0]
+		message.SetControllen(len(rights))
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_SENDMSG, keeperControl, uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL, HandOverMark, 0, 0)
 }
 
 func installFilter(options TreeOptions) (listener int, _ error) {
@@ -159,7 +166,7 @@ func installFilter(options TreeOptions) (listener int, _ error) {
 	install := func(flags uintptr) (uintptr, syscall.Errno) {
 		// SPEC_ALLOW keeps older kernels from slowing the program down as they do a sandbox.
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+		fd, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 		return fd, errno
 	}
 	fd, errno := uintptr(0), unix.EINVAL

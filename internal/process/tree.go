@@ -6,12 +6,19 @@ import (
 	"syscall"
 )
 
+// HandOverMark marks the call that brings us a filter's listener, which nobody could answer yet.
+const HandOverMark = 0x6f6e6365
+
 // TreeOptions are the choices for [StartTree].
 type TreeOptions struct {
 	// KeepDaemons lets what the program started live on after it, until [Tree.Kill].
 	KeepDaemons bool
 	// Filter is a seccomp program, as the kernel takes it, for the whole tree. Linux only.
+	// It must allow a sendmsg whose unused fourth argument is [HandOverMark].
 	Filter []byte
+	// Supervise answers the calls that the filter traps, and closes the listener. It
+	// begins before the program does, on a goroutine of its own.
+	Supervise func(listener *os.File, ended <-chan struct{})
 	// Interruptible lets a signal interrupt a call that the filter's listener has
 	// received, as it always may before Linux 5.19.
 	Interruptible bool
@@ -23,8 +30,6 @@ type TreeOptions struct {
 type Tree struct {
 	// Leader is the process id of the program.
 	Leader int
-	// Listener receives the calls that the filter traps. The caller closes it.
-	Listener *os.File
 
 	// descendants lists the processes, those that left the leader's group included.
 	descendants func() []int

@@ -29,7 +29,10 @@ func StartTree(c Command, options TreeOptions) (*Tree, error) {
 	var started startReport
 	reports := gob.NewDecoder(control)
 	if err = gob.NewEncoder(control).Encode(keeperOrder{c.Argv, c.Env, c.Dir, options}); err == nil {
-		t.Listener, err = receiveFile(control)
+		var listener *os.File
+		if listener, err = receiveFile(control); listener != nil {
+			go options.Supervise(listener, t.ended)
+		}
 	}
 	if err == nil {
 		err = reports.Decode(&started)
@@ -38,9 +41,9 @@ func StartTree(c Command, options TreeOptions) (*Tree, error) {
 		err = errors.New(started.Problem)
 	}
 	if err != nil {
-		t.Listener.Close()
 		control.Close()
 		_ = keeper.Wait()
+		close(t.ended)
 		return nil, err
 	}
 	t.Leader = started.Leader

@@ -30,11 +30,6 @@ func (f *Fence) start(c process.Command, options process.TreeOptions) (*process.
 	}
 	f.mu.Unlock()
 	options.Filter = filter(s.files != nil)
-	tree, err := process.StartTree(c, options)
-	if err != nil {
-		return nil, err
-	}
-	s.listener = listener{tree.Listener}
-	go s.serve(tree.Ended())
-	return tree, nil
+	options.Supervise = s.serve
+	return process.StartTree(c, options)
 }

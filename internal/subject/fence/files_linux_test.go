@@ -162,6 +162,15 @@ func TestAShellsChangesAreSteps(t *testing.T) {
 		"creation of seen/*", "creation of seen/order-*.json", "creation of a temporary file", "rename of a temporary file to marks", "removal of done")
 }
 
+// The failure is told through a pipe, by a write that the filter already traps.
+func TestAProgramThatCannotStartIsAnError(t *testing.T) {
+	w := watch(t)
+	missing := filepath.Join(w.dir, "missing")
+	if _, err := w.Start(process.Command{Argv: []string{"true"}, Dir: missing}, plain); err == nil || !strings.Contains(err.Error(), missing) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAHeldCallCountsOnceAndHoldsNoOther(t *testing.T) {
 	for name, options := range map[string]process.TreeOptions{"new kernel": plain, "old kernel": {Interruptible: true}} {
 		t.Run(name, func(t *testing.T) {

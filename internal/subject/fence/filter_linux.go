@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/oncecheck/oncecheck/internal/process"
 )
 
 // Offsets in the kernel's seccomp_data, whose arguments are little-endian here.
@@ -55,7 +57,8 @@ func notNull(arg int) rule {
 // networkRules leave write and send alone: those need a connection, which we have seen made.
 var networkRules = map[uint32]rule{
 	unix.SYS_CONNECT: nil, unix.SYS_BIND: nil, unix.SYS_LISTEN: nil,
-	unix.SYS_SENDTO: notNull(4), unix.SYS_SENDMSG: nil, unix.SYS_SENDMMSG: nil,
+	unix.SYS_SENDTO: notNull(4), unix.SYS_SENDMMSG: nil,
+	unix.SYS_SENDMSG: choose(3, []uint32{process.HandOverMark}, allow, notify),
 	// A ring does its work unseen. Programs fall back when the kernel seems to have none.
 	unix.SYS_IO_URING_SETUP: {absent}, unix.SYS_IO_URING_ENTER: {absent}, unix.SYS_IO_URING_REGISTER: {absent},
 }

@@ -2,6 +2,7 @@ package fence
 
 import (
 	"errors"
+	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -33,10 +34,11 @@ type heldCall struct {
 }
 
 // serve answers calls until the processes are gone.
-func (s *supervisor) serve(ended <-chan struct{}) {
+func (s *supervisor) serve(calls *os.File, ended <-chan struct{}) {
+	s.listener = listener{calls}
 	defer s.listener.Close()
 	fd := int(s.listener.Fd())
-	// From Linux 6.6 this hands the processor straight over, which halves a call's cost.
+	// From Linux 6.6 this hands the processor straight over, which makes a call cheaper.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		const recheckMilliseconds = 1000
