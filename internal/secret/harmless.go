@@ -24,7 +24,8 @@ var commonWords = strings.Fields(`
 	database db schema table migrate migration migrations state data cache log logs tmp done output effect effects
 	order orders payment payments invoice invoices customer customers user users item items charge charges mail email
 	created updated deleted placed paid pending new failed stopped sweep case canary
-	host port path pool prefetch parallel profile solo prefork threads gevent eventlet usd eur gbp v1 v2 v3 id get post put delete`)
+	host port path pool prefetch parallel profile solo prefork threads gevent eventlet usd eur gbp v1 v2 v3 id get post put patch delete
+	ack nack reject receive delivery send publish begin select insert update commit rollback transaction write sync rename`)
 
 var (
 	loopback = regexp.MustCompile(`\b(?:127\.0\.0\.1|0\.0\.0\.0)\b`)

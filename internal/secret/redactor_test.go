@@ -102,6 +102,14 @@ func TestEscapedValuesAreMasked(t *testing.T) {
 	}
 }
 
+func TestMaskedKeysStayApart(t *testing.T) {
+	var set secret.Set
+	set.Add("k3y-one", "k3y-two")
+	if got := set.HideKey("k3y-one") + set.HideKey("k3y-two") + set.HideKey("k3y-one") + set.HideKey(" 7"); got != "[secret] #1[secret] #2[secret] #1 7" {
+		t.Error(got)
+	}
+}
+
 func TestLogsStayReadable(t *testing.T) {
 	r, set := newRedactor(t)
 	r.Line("LEVEL=info TEAM=rest PASSWORD=secret python3 billing.py reconcile --queue orders --port 8080 --table ledger")

@@ -25,6 +25,8 @@ const (
 type Set struct {
 	mu     sync.Mutex
 	values map[string]*known
+	// keys numbers those that HideKey has masked.
+	keys map[string]int
 }
 
 // known is one secret, and how to find it.
@@ -177,6 +179,23 @@ func (s *Set) HideKnown(text string) string {
 
 // Hide masks those, and the ones that [Hide] does.
 func (s *Set) Hide(text string) string { return Hide(s.HideKnown(text)) }
+
+// HideKey is like HideKnown, but keys that differ still do afterwards.
+func (s *Set) HideKey(key string) string {
+	masked := s.HideKnown(key)
+	if masked == key {
+		return key
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keys == nil {
+		s.keys = map[string]int{}
+	}
+	if s.keys[key] == 0 {
+		s.keys[key] = len(s.keys) + 1
+	}
+	return fmt.Sprintf("%s #%d", masked, s.keys[key])
+}
 
 // mask puts one mask in the place of each run of overlapping spans.
 func mask(text string, spans []span) string {

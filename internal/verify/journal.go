@@ -29,7 +29,7 @@ func (j *journal) Record(events ...history.Event) (at time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, e := range events {
-		e.Case, e.Error = j.number, j.run.secrets.Hide(e.Error)
+		e.Case, e.Error, e.Key = j.number, j.run.secrets.Hide(e.Error), j.run.secrets.HideKey(e.Key)
 		e.Time = j.run.recorder.Record(e)
 		j.events, at = append(j.events, e), e.Time
 	}

@@ -62,8 +62,9 @@ env:
 setup:
   - "echo curl -H 'Authorization: Bearer LEAK14x' -u me:LEAK15x"
 message:
-  body: '{"id": "{{id}}", "tenant": "LEAK16x"}'
+  body: '{"id": "{{id}}", "tenant": "LEAK16x-{{id}}"}'
   headers: {Session: LEAK17x}
+effects: {http: true, key: tenant}
 `
 
 func TestNoValueOfTheUsersIsStored(t *testing.T) {
@@ -84,7 +85,7 @@ func TestNoValueOfTheUsersIsStored(t *testing.T) {
 	}
 	// The search would have found them: the places where they stood are there.
 	for name, wanted := range map[string][]string{
-		results.HistoryFile:  {"/effects/[secret]"},
+		results.HistoryFile:  {"/effects/[secret]", `"key":"[secret]`},
 		results.ScenarioFile: {"--stripe=[secret]", "LEVEL: debug"},
 		"twin.log": {
 			"--db [secret]", "Basic [secret]", "PASSED=[secret]", "Orders=oncecheck-", "LEVEL=debug",

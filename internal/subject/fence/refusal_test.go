@@ -92,7 +92,7 @@ func TestSandboxTexts(t *testing.T) {
 		"Sandbox: node(71) deny(1) network-outbound /private/a b.sock\nt": "/private/a b.sock",
 		"Sandbox: cat(71) deny(1) file-read-data /private/etc/hosts":      "",
 	} {
-		if got, _ := parseDenial(message); got.Address != want {
+		if got, ok := parseDenial(message); got.Address != want || ok != (want != "") {
 			t.Errorf("%q gives %v", message, got)
 		}
 	}
