@@ -2,7 +2,6 @@ package history
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -156,7 +155,10 @@ func (c *chunk) decodeLines(only *selection) (errAt int, err error) {
 			}
 			return at, err
 		}
-		if err := cmp.Or(c.schema.admit(e), c.order.admit(e)); err != nil {
+		if err := c.schema.admit(e); err != nil {
+			return at, err
+		}
+		if err := c.order.admit(e); err != nil {
 			return at, err
 		}
 		if only != nil && !only.has(e.Msg) {

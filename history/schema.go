@@ -39,6 +39,10 @@ func newSchema(h *Header) (s *schema, err error) {
 
 // admit checks an event that is valid by itself, and brings one of format 1 up to date.
 func (s *schema) admit(e *Event) error {
+	// Nearly every event of a single queue has nothing to check.
+	if e.Destination == "" && e.To == nil && e.Fault == nil && len(s.destinations.List) == 1 {
+		return nil
+	}
 	if err := s.destinations.admit(e); err != nil || e.Fault == nil {
 		return err
 	}

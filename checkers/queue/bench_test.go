@@ -53,12 +53,15 @@ func BenchmarkJudge(b *testing.B) {
 	n := benchMessages(b)
 	for _, c := range []struct {
 		name       string
-		src        synthetic
+		src        history.Reader
 		duplicates int
 	}{
 		{"typical", synthetic{messages: n, every: 100}, n / 100},
 		{"anomalous", synthetic{messages: n, every: 1}, n},
 		{"one-message", synthetic{messages: n, every: n, oneMessage: true}, n - 1},
+		{"locked-groups", synthetic{messages: n, every: 100, locks: true}, n / 100},
+		{"three-destinations", fannedOut{synthetic{messages: n, every: 100}, 3}, 3 * n / 100},
+		{"thirty-destinations", fannedOut{synthetic{messages: n / 10, every: 100}, 30}, 30 * (n / 10_000 * 10)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			events := 0

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,15 +27,18 @@ type synthetic struct {
 	every int
 	// oneMessage makes every batch a further delivery of the first.
 	oneMessage bool
+	// locks has the contract promise a lock on groups.
+	locks bool
 }
 
 const (
 	syntheticBatch = 10
+	syntheticLease = 20 * ms
 	syntheticStep  = 47_123 * time.Nanosecond
 )
 
-func (synthetic) Header() history.Header {
-	h := but(strict, func(c *contract) { c.Lease = 20 * ms })
+func (s synthetic) Header() history.Header {
+	h := but(strict, func(c *contract) { c.Lease, c.GroupLock = syntheticLease, s.locks })
 	h.Format, h.Version = history.Format, history.Version
 	return h
 }
@@ -51,6 +56,50 @@ func (s synthetic) Scan(visit func([]history.Event) error) error {
 	w.step(history.Event{Op: history.Drain, Phase: history.OK, Client: "drain"})
 	w.step(history.Event{Op: history.End, Phase: history.OK})
 	return visit(w.events)
+}
+
+// fannedOut gives a history several destinations, which all behave alike.
+type fannedOut struct {
+	synthetic
+	destinations int
+}
+
+func (f fannedOut) Header() history.Header {
+	h := f.synthetic.Header()
+	h.Destinations = slices.Repeat(h.Destinations, f.destinations)
+	for i := range h.Destinations {
+		h.Destinations[i].Name = strconv.Itoa(i)
+	}
+	return h
+}
+
+func (f fannedOut) Scan(visit func([]history.Event) error) error {
+	destinations, clients := f.Header().Destinations, map[string][]string{}
+	for _, client := range append(consumers, "drain") {
+		for _, d := range destinations {
+			clients[client] = append(clients[client], client+"-"+d.Name)
+		}
+	}
+	var out []history.Event
+	return f.synthetic.Scan(func(batch []history.Event) error {
+		out = out[:0]
+		for _, e := range batch {
+			if clients[e.Client] == nil {
+				out = append(out, e)
+			}
+			for i, client := range clients[e.Client] {
+				own := e
+				if own.Client = client; e.Delivery != 0 {
+					own.Delivery = (e.Delivery-1)*int64(f.destinations) + int64(i) + 1
+				}
+				if e.Op == history.Deliver || e.Op == history.Drain {
+					own.Destination = destinations[i].Name
+				}
+				out = append(out, own)
+			}
+		}
+		return visit(out)
+	})
 }
 
 type syntheticWriter struct {
@@ -113,7 +162,7 @@ func (w *syntheticWriter) writeBatch(batch int) {
 		w.step(history.Event{Op: history.Inject, Phase: history.Start, Fault: &fault})
 	}
 	w.consume(consumers[batch%4], send.Msg, 1, history.Unknown)
-	w.now += w.Header().Destinations[0].Contract.Lease
+	w.now += syntheticLease
 	if struck {
 		w.step(history.Event{Op: history.Inject, Phase: history.OK, Fault: &fault})
 	}
