@@ -14,13 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/checkers/queue"
-	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis"
-	"github.com/oncecheck/oncecheck/nemesis/wire"
-	"github.com/oncecheck/oncecheck/workloads"
 )
 
 // These bound the values, and the text in them, that aliases can add to a file.
@@ -40,27 +34,6 @@ type decoder struct {
 	// aliases is the number of aliases being expanded, and aliased counts the
 	// values that any have stood for, with their aliasedBytes.
 	aliases, aliased, aliasedBytes int
-}
-
-// choices holds the valid words of each type that has a fixed set of them.
-var choices = map[reflect.Type]func(word string) (string, error){}
-
-func oneOf[S ~string](what string, valid []S) {
-	choices[reflect.TypeFor[S]()] = func(word string) (string, error) {
-		chosen, err := Choose(what, word, valid)
-		return string(chosen), err
-	}
-}
-
-func init() {
-	oneOf("runtime", servers.Runtimes())
-	oneOf("guarantee", history.Guarantees())
-	oneOf("ack policy", workloads.AckPolicies())
-	oneOf("fault", nemesis.Kinds())
-	oneOf("direction", nemesis.Directions())
-	oneOf("point", wire.Points())
-	oneOf("anomaly", checkers.Kinds())
-	oneOf("cause", queue.Causes())
 }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) error {
@@ -260,8 +233,8 @@ func (d *decoder) declaredEntry(name string, node *yaml.Node, into reflect.Value
 }
 
 func setScalar(into reflect.Value, text string) error {
-	if choose, fixed := choices[into.Type()]; fixed {
-		word, err := choose(text)
+	if e, fixed := enumOf(into.Type()); fixed {
+		word, err := Choose(e.what, text, e.words)
 		into.SetString(word)
 		return err
 	}

@@ -11,13 +11,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/checkers/queue"
-	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/services/catalog"
-	"github.com/oncecheck/oncecheck/nemesis"
-	"github.com/oncecheck/oncecheck/nemesis/wire"
-	"github.com/oncecheck/oncecheck/workloads"
 )
 
 // Schema describes a scenario file as a JSON Schema, for editors. It knows the
@@ -53,24 +47,11 @@ func asWritten(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "integer", Minimum: "0"}
 	case float64:
 		return &jsonschema.Schema{Type: "number", Minimum: "0"}
-	case servers.Runtime:
-		return enum(servers.Runtimes())
-	case history.Guarantee:
-		return enum(history.Guarantees())
-	case workloads.AckPolicy:
-		return enum(workloads.AckPolicies())
-	case nemesis.Kind:
-		return enum(nemesis.Kinds())
-	case nemesis.Direction:
-		return enum(nemesis.Directions())
-	case wire.Point:
-		return enum(wire.Points())
-	case checkers.Kind:
-		return enum(checkers.Kinds())
-	case checkers.Cause:
-		return enum(queue.Causes())
 	case checkers.Verdict:
-		return enum([]checkers.Verdict{checkers.Pass, checkers.Fail, checkers.Inconclusive})
+		return enum(checkers.Verdicts())
+	}
+	if e, fixed := enumOf(t); fixed {
+		return enum(e.words)
 	}
 	if declared, ok := reflect.Zero(t).Interface().(Declared); ok {
 		schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}

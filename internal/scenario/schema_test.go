@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -86,21 +85,6 @@ func TestSchemaRefusesWhatTheReaderRefuses(t *testing.T) {
 		}
 		if _, err := resolve(text); err == nil {
 			t.Errorf("%q: the reader accepts it", text)
-		}
-	}
-}
-
-func TestSchemaOffersTheReadersWords(t *testing.T) {
-	for kind, choose := range choices {
-		schema := asWritten(kind)
-		if schema == nil || len(schema.Enum) == 0 {
-			t.Errorf("the schema has no words for %v", kind)
-			continue
-		}
-		for _, word := range schema.Enum {
-			if _, err := choose(reflect.ValueOf(word).String()); err != nil {
-				t.Error(err)
-			}
 		}
 	}
 }
