@@ -110,6 +110,9 @@ type Backlog struct {
 	// Consumers counts the subscriptions that the broker believes to be alive,
 	// on brokers where one can hide messages from Messages without a time limit.
 	Consumers int
+	// States counts the groups that have no message, but hold a state that a
+	// consumer has stored with the broker.
+	States int
 	// Lag is how far these figures may trail the truth.
 	Lag time.Duration
 }

@@ -10,6 +10,10 @@ import (
 // ErrQueueExists is returned by [Admin.Create] for a queue that it did not make.
 var ErrQueueExists = errors.New("the queue already exists")
 
+// ErrDeletedRecently is returned by [Admin.Create] while the broker still refuses
+// the name of a deleted queue. Calling it again goes on where it left off.
+var ErrDeletedRecently = errors.New("a queue of this name was deleted a moment ago")
+
 type definiteError struct{ error }
 
 func (e definiteError) Unwrap() error { return e.error }

@@ -81,7 +81,9 @@ func (m manager) client(ctx context.Context) (*admin.Client, error) {
 		api = &url.URL{Scheme: "https", Host: strings.TrimSuffix(m.at.URL.Host, ":"+m.at.URL.Port())}
 	}
 	options := &admin.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Retry: policy.RetryOptions{MaxRetries: -1},
+		// The SDK's own is later, and the emulator is not known to take it.
+		APIVersion: "2021-05",
+		Retry:      policy.RetryOptions{MaxRetries: -1},
 		Transport: redirected{api, &http.Transport{
 			TLSClientConfig:   &tls.Config{RootCAs: m.at.RootCAs},
 			DisableKeepAlives: true,

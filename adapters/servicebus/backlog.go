@@ -21,8 +21,8 @@ const (
 )
 
 // Backlog implements [adapters.Admin]. The management API's counts lag, and the
-// emulator leaves them out, so they stand in for a peek only where that would take
-// sessions from the consumers.
+// emulator leaves them out, so they stand in for a peek only while there are
+// sessions that a peek would take from the consumers.
 func (m manager) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	var backlog adapters.Backlog
 	if m.queue.hasSessions() {
@@ -34,7 +34,7 @@ func (m manager) Backlog(ctx context.Context) (adapters.Backlog, error) {
 			return err
 		})
 	}
-	if backlog.Messages == 0 {
+	if backlog.Messages == 0 || !m.listsSessions(ctx) {
 		return m.Peek(ctx)
 	}
 	if m.at.External {
@@ -43,11 +43,30 @@ func (m manager) Backlog(ctx context.Context) (adapters.Backlog, error) {
 	return backlog, nil
 }
 
+// listsSessions says whether the broker names any session of the queue, which takes no lock.
+func (m manager) listsSessions(ctx context.Context) bool {
+	var page azservicebus.ListSessionsResponse
+	c, err := open(ctx, m.at, func(ctx context.Context, c *connection) (err error) {
+		page, err = c.client.NewListSessionsForQueuePager(m.queue.Name, nil).NextPage(ctx)
+		return err
+	})
+	if err != nil {
+		return false // The peek reports what is wrong.
+	}
+	defer c.Close()
+	return len(page.Sessions) > 0
+}
+
 // Peek implements [adapters.Peeker]. It shows locked messages too.
 func (m manager) Peek(ctx context.Context) (backlog adapters.Backlog, _ error) {
 	// The main queue goes first, so that a message which moves is not missed.
 	c, err := open(ctx, m.at, func(ctx context.Context, c *connection) (err error) {
-		if backlog.Messages, err = c.count(ctx, m.queue, adapters.MainQueue); err == nil {
+		if m.queue.hasSessions() {
+			backlog, err = c.countSessions(ctx, m.queue)
+		} else {
+			backlog.Messages, err = c.count(ctx, m.queue, adapters.MainQueue)
+		}
+		if err == nil {
 			backlog.Dead, err = c.count(ctx, m.queue, adapters.DeadLetterQueue)
 		}
 		return err
@@ -59,9 +78,6 @@ func (m manager) Peek(ctx context.Context) (backlog adapters.Backlog, _ error) {
 }
 
 func (c *connection) count(ctx context.Context, q Queue, from adapters.Source) (int, error) {
-	if q.hasSessions() && from == adapters.MainQueue {
-		return c.countSessions(ctx, q)
-	}
 	receiver, err := c.newReceiver(q, from)
 	if err != nil {
 		return 0, err
@@ -69,27 +85,31 @@ func (c *connection) count(ctx context.Context, q Queue, from adapters.Source) (
 	return countPeeked(ctx, receiver.PeekMessages)
 }
 
-// countSessions peeks at each session that has messages. The SDK cannot peek
-// without the session's lock, so one that is held counts as one message.
-func (c *connection) countSessions(ctx context.Context, q Queue) (total int, err error) {
-	for pager := c.client.NewListSessionsForQueuePager(q.Name, nil); pager.More() && total < maxPeeked; {
+// countSessions peeks at each session that has messages or a state. The SDK cannot
+// peek without the session's lock, so one that is held counts as one message.
+func (c *connection) countSessions(ctx context.Context, q Queue) (total adapters.Backlog, err error) {
+	for pager := c.client.NewListSessionsForQueuePager(q.Name, nil); pager.More() && total.Messages < maxPeeked; {
 		page, err := pager.NextPage(ctx)
-		if err != nil {
-			return 0, err
+		if conditionOf(err) != "" || hasStatus(err) {
+			return total, fmt.Errorf("the server will not list the sessions, so nothing can show that they are empty (the builtin runtime can): %w", err)
+		} else if err != nil {
+			return total, err
 		}
 		for _, name := range page.Sessions {
 			receiver, err := c.client.AcceptSessionForQueue(ctx, q.Name, name, nil)
 			if conditionOf(err) == "com.microsoft:session-cannot-be-locked" {
-				total++
+				total.Messages++
 				continue
 			} else if err != nil {
-				return 0, err
+				return total, err
 			}
 			n, err := countPeeked(ctx, receiver.PeekMessages)
 			if err := errors.Join(err, receiver.Close(ctx)); err != nil {
-				return 0, err
+				return total, err
 			}
-			total += n
+			if total.Messages += n; n == 0 {
+				total.States++
+			}
 		}
 	}
 	return total, nil

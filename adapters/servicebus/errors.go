@@ -24,3 +24,6 @@ func conditionOf(err error) amqp.ErrCond {
 	}
 	return ""
 }
+
+// hasStatus says whether the broker answered a request with an error status.
+func hasStatus(err error) bool { return errors.As(err, new(interface{ RPCCode() int })) }

@@ -13,11 +13,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
 // What AWS documents of its own service. Local servers have no such delays.
 const (
-	awsCountLag    = time.Minute
+	// Counts take at least awsCountLag to agree with the queue, and one that is
+	// above zero may take several minutes to clear.
+	awsCountLag, awsLongestCountLag = time.Minute, 5 * time.Minute
+	// awsCreateDelay must pass before a new queue is used.
 	awsCreateDelay = time.Second
 )
 
@@ -26,6 +30,8 @@ type admin struct {
 	queue       Queue
 	provisioned bool
 	onAWS       bool
+	// made holds the parts that Create has made so far.
+	made []adapters.Source
 }
 
 // Admin implements [adapters.Connector].
@@ -41,8 +47,9 @@ func (a *admin) Create(ctx context.Context) error {
 	if a.provisioned {
 		return nil
 	}
+	missing := slices.DeleteFunc(adapters.Sources(a.queue.DeadLetters), func(s adapters.Source) bool { return slices.Contains(a.made, s) })
 	// CreateQueue would silently adopt a queue that has the same attributes.
-	for _, source := range adapters.Sources(a.queue.DeadLetters) {
+	for _, source := range missing {
 		name := QueueName(a.queue, source)
 		if _, err := a.lookUp(ctx, name); err == nil {
 			return fmt.Errorf("create queue %s: %w", name, adapters.ErrQueueExists)
@@ -50,18 +57,17 @@ func (a *admin) Create(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, source := range adapters.Sources(a.queue.DeadLetters) {
+	for _, source := range missing {
 		if err := a.create(ctx, source); err != nil {
 			return fmt.Errorf("create queue %s: %w", QueueName(a.queue, source), err)
 		}
-	}
-	if a.onAWS {
-		select {
-		case <-time.After(awsCreateDelay):
-		case <-ctx.Done():
-			return ctx.Err()
+		if a.made = append(a.made, source); a.onAWS {
+			if err := wait.Sleep(ctx, awsCreateDelay); err != nil {
+				return err
+			}
 		}
 	}
+	a.made = nil
 	return nil
 }
 
@@ -79,7 +85,9 @@ func (a *admin) create(ctx context.Context, source adapters.Source) error {
 	}
 	name := QueueName(a.queue, source)
 	out, err := a.api.CreateQueue(ctx, &awssqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
-	if err != nil {
+	if errors.As(err, new(*types.QueueDeletedRecently)) {
+		return adapters.ErrDeletedRecently
+	} else if err != nil {
 		return a.outcome(err)
 	}
 	queueURLs.Store(queueKey{a.baseURL, name}, out.QueueUrl)
@@ -113,7 +121,9 @@ func (a *admin) Backlog(ctx context.Context) (adapters.Backlog, error) {
 		}
 	}
 	if a.onAWS {
-		backlog.Lag = awsCountLag
+		if backlog.Lag = awsCountLag; backlog.Messages+backlog.Dead > 0 {
+			backlog.Lag = awsLongestCountLag
+		}
 	}
 	return backlog, nil
 }

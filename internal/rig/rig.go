@@ -16,6 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/process"
 	"github.com/oncecheck/oncecheck/internal/servers"
+	"github.com/oncecheck/oncecheck/internal/wait"
 	"github.com/oncecheck/oncecheck/nemesis"
 )
 
@@ -106,12 +107,28 @@ func (r *Rig) start(ctx context.Context, wanted []Server) ([]servers.Server, err
 
 // create makes a queue, which is removed again if its server outlives the rig.
 func (r *Rig) create(ctx context.Context, queue adapters.Queue, outlives bool) error {
-	err := administer(ctx, queue, r.Home(), adapters.Admin.Create)
+	err := createWhenFree(ctx, queue, r.Home())
 	// A creation that failed may have got part of the way.
 	if outlives && !errors.Is(err, adapters.ErrQueueExists) {
 		r.OnClose("remove the queue "+queue.Name, func(ctx context.Context) error { return administer(ctx, queue, r.Home(), adapters.Admin.Delete) })
 	}
 	return err
+}
+
+// createWhenFree waits out the minute for which SQS refuses a deleted name.
+func createWhenFree(ctx context.Context, queue adapters.Queue, at adapters.Endpoint) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+CallTimeout)
+	defer cancel()
+	admin, err := queue.Admin(ctx, at)
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	for {
+		if err := admin.Create(ctx); !errors.Is(err, adapters.ErrDeletedRecently) || wait.Sleep(ctx, time.Second) != nil {
+			return err
+		}
+	}
 }
 
 func administer(ctx context.Context, queue adapters.Queue, at adapters.Endpoint, do func(adapters.Admin, context.Context) error) error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/oncecheck/oncecheck/adapters"
 )
 
 // SpecError says that a [Spec] can never work, on any machine.
@@ -63,12 +65,39 @@ func (p Plan) Probe(ctx context.Context, server Server) error {
 	return p.kind.Probe(ctx, server.Nodes()[0].Endpoint())
 }
 
-// OneQueue says that the server is started with its queue, and can have no other.
-func (p Plan) OneQueue() bool { return p.offer.OneQueue }
+// Provisioned says that the server is started with its queues, and can have no others.
+func (p Plan) Provisioned() bool { return p.offer.Provisioned }
+
+// Limits returns those that the server declares.
+func (p Plan) Limits() Limits {
+	if p.offer.Limits == nil {
+		return Limits{}
+	}
+	return p.offer.Limits(p.Spec)
+}
+
+// CheckQueue refuses with a [*SpecError] a queue that the server cannot have.
+func (p Plan) CheckQueue(queue adapters.Queue) error {
+	if p.Spec.Queue = queue; p.offer.Check == nil {
+		return nil
+	}
+	return p.offer.Check(p.Spec)
+}
+
+// MayRefuseDeletedNames says whether the server might refuse the name of a queue
+// that was deleted a moment ago. Those that we start from an image or a package do not.
+func (p Plan) MayRefuseDeletedNames() bool {
+	return p.Runtime == External && p.kind.RefusesDeletedNames != nil
+}
+
+// RefusesDeletedNames asks that of a server that was started from this plan.
+func (p Plan) RefusesDeletedNames(ctx context.Context, server Server) bool {
+	return p.MayRefuseDeletedNames() && p.kind.RefusesDeletedNames(ctx, server.Nodes()[0].Endpoint())
+}
 
 // Shareable says whether several runs can use the server at once, and gain by it.
 func (p Plan) Shareable() bool {
-	return (p.Runtime == Native || p.Runtime == Docker) && p.Spec.Nodes <= 1 && !p.OneQueue()
+	return (p.Runtime == Native || p.Runtime == Docker) && p.Spec.Nodes <= 1 && !p.Provisioned()
 }
 
 // Identity is the same for shareable plans that start the same server.

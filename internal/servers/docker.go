@@ -75,6 +75,8 @@ type Container struct {
 	Endpoint adapters.Endpoint
 	// Answers becomes the node's [Member.Answers].
 	Answers func(context.Context) error
+	// ReadyText, if set, is what a helper must print before anything else is started.
+	ReadyText string
 	// ExitHints explains exit codes.
 	ExitHints map[int64]string
 }
@@ -117,6 +119,8 @@ func (l *Launch) StartContainers(ctx context.Context, specs ...Container) error 
 		if spec.Endpoint.URL != nil {
 			nodes = append(nodes, Member{Name: spec.Name, Endpoint: spec.Endpoint, Machine: machine, Answers: spec.Answers})
 		} else if err := l.startHelper(ctx, spec.Name, machine); err != nil {
+			return err
+		} else if err := awaitLine(ctx, spec.Name, log.Name(), spec.ReadyText); err != nil {
 			return err
 		}
 	}

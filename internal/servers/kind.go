@@ -3,6 +3,7 @@ package servers
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
 )
@@ -17,6 +18,9 @@ type Kind struct {
 	Check func(Spec) error
 	// Probe makes a real request of a server, to see that it works.
 	Probe func(context.Context, adapters.Endpoint) error
+	// RefusesDeletedNames, if set, finds out whether a server refuses the name of a
+	// queue that was deleted a moment ago, as the real service does.
+	RefusesDeletedNames func(context.Context, adapters.Endpoint) bool
 }
 
 // Offer is one way to get a server. Each runtime has a function that makes
@@ -30,8 +34,11 @@ type Offer struct {
 	OnlyByName bool
 	// Durable says that it keeps messages over a restart.
 	Durable bool
-	// OneQueue says that it is configured with [Spec.Queue] when it starts.
-	OneQueue bool
+	// Provisioned says that it gets the spec's queues when it starts, and can have no others.
+	Provisioned bool
+	// Limits, if set, returns those of the server that a spec leads to. Check
+	// must refuse what goes beyond them.
+	Limits func(Spec) Limits
 	// Check, if set, refuses with a [*SpecError] what this server can never do.
 	Check func(Spec) error
 	// Find says where the server is on this machine. Its error says how to get it.
@@ -46,6 +53,17 @@ type Offer struct {
 	// start brings the server up and names it. On failure, whatever it has
 	// handed to the launch is cleaned up.
 	start func(context.Context, *Launch) (Identity, error)
+}
+
+// Limits are those of one server, where they are tighter than its service's. A
+// zero is no limit.
+type Limits struct {
+	// Of names the server in a sentence.
+	Of string
+	// Connections is the most that it takes at once, from all clients together.
+	Connections   int
+	MinLease      time.Duration
+	MaxDeliveries int
 }
 
 // Identity is what a server calls itself.

@@ -1,11 +1,13 @@
 package servers
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 const (
 	// startTimeout is generous, since a server that dies is noticed at once.
 	startTimeout  = 3 * time.Minute
+	helperTimeout = 10 * time.Minute
 	ProbeTimeout  = 20 * time.Second
 	probeInterval = 100 * time.Millisecond
 
@@ -48,6 +51,23 @@ func (n *node) awaitAnswer(parent context.Context, life *Life) error {
 	}
 }
 
+// awaitLine returns once a helper has printed a text.
+func awaitLine(parent context.Context, name, log, text string) error {
+	ctx, cancel := context.WithTimeout(parent, helperTimeout)
+	defer cancel()
+	err := Retry(ctx, func(context.Context) error {
+		printed, err := os.ReadFile(log)
+		if err == nil && !bytes.Contains(printed, []byte(text)) {
+			return fmt.Errorf("it has not printed %q", text)
+		}
+		return err
+	})
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(context.Cause(parent), fmt.Errorf("%s was not ready within %v: %w%s", name, helperTimeout, err, NewLife(log).LogTail()))
+}
+
 // Retry calls try until it succeeds or ctx ends. It then returns the last
 // failure that the end of ctx did not cause, if there is one.
 func Retry(ctx context.Context, try func(context.Context) error) error {
@@ -72,17 +92,26 @@ func Retry(ctx context.Context, try func(context.Context) error) error {
 // proves too little: a container's port accepts before its server listens, and
 // a healthy server has been seen to hang on every send.
 func ProbeQueue(adapter adapters.Adapter) func(context.Context, adapters.Endpoint) error {
-	return func(ctx context.Context, at adapters.Endpoint) error { return probeQueue(ctx, adapter, at) }
+	return func(ctx context.Context, at adapters.Endpoint) error {
+		if at.Provisioned {
+			return probeQueue(ctx, adapter, at, ProbeQueueName)
+		}
+		return probeQueue(ctx, adapter, at, ProbeQueueName+"-"+randomName())
+	}
 }
 
-func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint) (err error) {
+// ProbeDeletedName returns a [Kind.RefusesDeletedNames] that probes twice under one name.
+func ProbeDeletedName(adapter adapters.Adapter) func(context.Context, adapters.Endpoint) bool {
+	return func(ctx context.Context, at adapters.Endpoint) bool {
+		name := ProbeQueueName + "-" + randomName()
+		return probeQueue(ctx, adapter, at, name) == nil && errors.Is(probeQueue(ctx, adapter, at, name), adapters.ErrDeletedRecently)
+	}
+}
+
+func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpoint, name string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
 
-	name := ProbeQueueName
-	if !at.Provisioned {
-		name += "-" + randomName()
-	}
 	queue, err := adapter.Resolve(name, nil)
 	if err != nil {
 		return err

@@ -58,6 +58,8 @@ type Spec struct {
 	// at once. Some servers are configured from these, or have limits on them.
 	Queue       adapters.Queue
 	Connections int
+	// MoreQueues are those that the run needs beside Queue.
+	MoreQueues []adapters.Queue
 }
 
 // Server is a running server that has answered a real request.

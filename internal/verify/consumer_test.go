@@ -36,6 +36,8 @@ type received struct{ Body, ReceiptHandle string }
 
 func (c consumer) run() {
 	switch {
+	case os.Getenv("SERVICEBUS_CONNECTION_STRING") != "":
+		c.runOnServiceBus()
 	case c.has("wrapper"):
 		child := exec.Command(os.Args[0], append([]string{"consume"}, c[1:]...)...)
 		log.Fatal(child.Run())

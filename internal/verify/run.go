@@ -53,7 +53,8 @@ type Run struct {
 	folder results.Folder
 	fence  *subject.Fence
 	// broker is shared, unless each case starts a simulator of its own.
-	broker   rig.Server
+	broker rig.Server
+	brokerState
 	profile  profile
 	settings []byte
 	header   history.Header
@@ -136,12 +137,8 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 
 // startServers starts those that the cases share. Close the rig even after an error.
 func (r *Run) startServers(ctx context.Context) (*rig.Rig, error) {
-	r.broker = rig.Server{Plan: r.Host, Logs: string(r.folder)}
-	topology := rig.Topology{Stores: r.storeServers()}
-	if r.Host.Runtime != servers.Builtin {
-		topology.Broker = &r.broker
-	}
-	shared, err := rig.Build(ctx, topology)
+	shared, err := rig.Build(ctx, rig.Topology{Broker: r.sharedBroker(), Stores: r.storeServers()})
+	shared.OnClose("close the broker", func(context.Context) error { r.closeBroker(); return nil })
 	if err != nil {
 		return shared, err
 	}

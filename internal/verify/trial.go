@@ -2,7 +2,6 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -36,23 +35,17 @@ type trial struct {
 // newTrial builds a trial with no instance yet. Its number is its case's, or 0 for
 // the canary, which is not recorded. Close it even after an error.
 func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, err error) {
-	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout+r.Sweep.Start)
-	defer cancel()
 	t = &trial{run: r, name: name, sink: &sink.Sink{Limit: sinkLimit}, journal: &journal{run: r, number: number}}
 	env := &environment{run: r}
 	t.fleet = &fleet{run: r, env: env, sink: t.sink}
 
-	queues, err := r.resolveQueues(fmt.Sprintf("oncecheck-%s-%d", r.id, r.lastTrial.Add(1)))
-	if err != nil {
+	var queues []adapters.Queue
+	if t.rig, queues, err = r.buildRig(ctx); err != nil {
 		return t, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, rig.CallTimeout+r.Sweep.Start)
+	defer cancel()
 	t.queue = queues[0]
-	t.rig, err = rig.Build(ctx, rig.Topology{Seed: *r.Seed, Broker: &r.broker, Queues: queues})
-	if errors.Is(err, adapters.ErrQueueExists) {
-		return t, r.errorf("queue.name", "%v; a test uses only queues that it makes itself, since it doubles and drains messages", errors.Unwrap(err))
-	} else if err != nil {
-		return t, err
-	}
 	r.served(t.rig.Broker.Info())
 
 	t.messages = &messages{run: r, journal: t.journal, queue: t.queue, named: map[string]*message{}}

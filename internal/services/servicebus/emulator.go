@@ -33,13 +33,10 @@ const (
 	sqlImageVariable        = "ONCECHECK_SERVICEBUS_SQL_IMAGE"
 )
 
-// The emulator's published limits.
-const (
-	emulatorMaxConnections = 10
-	emulatorMinLease       = 5 * time.Second
-	emulatorMaxLease       = 5 * time.Minute
-	emulatorMaxDeliveries  = 10
-)
+// emulatorLimits returns the published ones.
+func emulatorLimits(servers.Spec) servers.Limits {
+	return servers.Limits{Of: "Microsoft's emulator", Connections: 10, MinLease: 5 * time.Second, MaxDeliveries: 10}
+}
 
 // serviceBusEmulator offers Microsoft's emulator, once its licences are accepted.
 func serviceBusEmulator() servers.Offer {
@@ -57,7 +54,7 @@ func serviceBusEmulator() servers.Offer {
 		return servers.FindAMD64Engine(ctx, "the emulator's SQL Server has an image for amd64 only; "+
 			"if the engine emulates that, as with Rosetta, set "+sqlImageVariable+"="+emulatorSQLImage)
 	}
-	o.OneQueue = true
+	o.Provisioned, o.Limits = true, emulatorLimits
 	return o
 }
 
@@ -65,19 +62,20 @@ func acceptedByUser(variable string) bool { return strings.EqualFold(os.Getenv(v
 
 func checkEmulatorLimits(spec servers.Spec) error {
 	const instead = "; the builtin runtime has no such limit"
-	switch q, _ := spec.Queue.Connector.(servicebus.Queue); {
-	case spec.Connections > emulatorMaxConnections:
-		return servers.BadSpec("runtime", "the run needs %d connections, and Microsoft's emulator allows %d"+instead, spec.Connections, emulatorMaxConnections)
-	case q.Lease < emulatorMinLease || q.Lease > emulatorMaxLease:
-		return servers.BadSpec("queue.lease", "Microsoft's emulator takes %v to %v, not %v", emulatorMinLease, emulatorMaxLease, q.Lease)
-	case q.MaxDeliveries < 1 || q.MaxDeliveries > emulatorMaxDeliveries:
-		return servers.BadSpec("queue.max_deliveries", "Microsoft's emulator takes 1 to %d, not %d"+instead, emulatorMaxDeliveries, q.MaxDeliveries)
+	most := emulatorLimits(spec)
+	switch q, resolved := spec.Queue.Connector.(servicebus.Queue); {
+	case spec.Connections > most.Connections:
+		return servers.BadSpec("runtime", "the run needs %d connections, and %s allows %d"+instead, spec.Connections, most.Of, most.Connections)
+	case resolved && q.Lease < most.MinLease:
+		return servers.BadSpec("queue.lease", "%s takes %v or more, not %v"+instead, most.Of, most.MinLease, q.Lease)
+	case q.MaxDeliveries > most.MaxDeliveries:
+		return servers.BadSpec("queue.max_deliveries", "%s takes 1 to %d, not %d"+instead, most.Of, most.MaxDeliveries, q.MaxDeliveries)
 	}
 	return nil
 }
 
 func startEmulator(ctx context.Context, l *servers.Launch, image string) (servers.Identity, error) {
-	config, err := emulatorConfig(l.Spec.Queue)
+	config, err := emulatorConfig(append([]adapters.Queue{l.Spec.Queue}, l.Spec.MoreQueues...)...)
 	if err != nil {
 		return servers.Identity{}, err
 	}
@@ -100,8 +98,9 @@ func startEmulator(ctx context.Context, l *servers.Launch, image string) (server
 			Image:   cmp.Or(os.Getenv(sqlImageVariable), emulatorSQLImage),
 			Env:     map[string]string{"ACCEPT_EULA": "Y", "MSSQL_SA_PASSWORD": password},
 			Secrets: []string{password},
+			// The emulator would wait for only about 90 s, and then claim to be out of memory.
+			ReadyText: "Recovery is complete.",
 		},
-		// The emulator gives SQL Server time to start, by its own SQL_WAIT_INTERVAL.
 		servers.Container{
 			Name:     servers.FirstNode,
 			Image:    image,
@@ -114,15 +113,15 @@ func startEmulator(ctx context.Context, l *servers.Launch, image string) (server
 	)
 }
 
-// emulatorConfig returns a Config.json with the run's queue and the probe's.
-func emulatorConfig(q adapters.Queue) ([]byte, error) {
+// emulatorConfig returns a Config.json with the run's queues and the probe's.
+func emulatorConfig(own ...adapters.Queue) ([]byte, error) {
 	probe, err := servicebus.Adapter{}.Resolve(servers.ProbeQueueName, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the probe's queue: %w", err)
 	}
 	type object = map[string]any
 	var queues []object
-	for _, queue := range []adapters.Queue{q, probe} {
+	for _, queue := range append(own, probe) {
 		p := servicebus.Properties(queue.Connector.(servicebus.Queue))
 		queues = append(queues, object{"Name": queue.Name, "Properties": object{
 			"LockDuration":                        p.LockDuration,

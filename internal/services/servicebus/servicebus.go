@@ -36,14 +36,40 @@ func Service() services.Service {
 				return at
 			},
 		}),
-		servers.AtEndpoint(parseServiceBusURL, servers.SchemeIs("sb"), func(_ context.Context, at adapters.Endpoint) (servers.Identity, error) {
-			return servers.Identity{Name: "Service Bus endpoint " + at.URL.Host, Version: servers.UnknownVersion}, nil
-		}),
+		atEndpoint(),
 	}
 	return services.Service{
 		Kind:   servers.Kind{Name: "servicebus", Offers: offers, Probe: servers.ProbeQueue(servicebus.Adapter{})},
 		Broker: &services.Broker{Adapter: servicebus.Adapter{}, Protocol: wire.AMQP10()},
 	}
+}
+
+// atEndpoint offers a namespace, or an emulator that the user has started.
+func atEndpoint() servers.Offer {
+	o := servers.AtEndpoint(parseServiceBusURL, servers.SchemeIs("sb"), func(_ context.Context, at adapters.Endpoint) (servers.Identity, error) {
+		return servers.Identity{Name: "Service Bus endpoint " + at.URL.Host, Version: servers.UnknownVersion}, nil
+	})
+	checkURL := o.Check
+	o.Check = func(spec servers.Spec) error {
+		if mayBeEmulator(spec) {
+			return checkEmulatorLimits(spec)
+		}
+		return checkURL(spec)
+	}
+	o.Limits = func(spec servers.Spec) servers.Limits {
+		if mayBeEmulator(spec) {
+			return emulatorLimits(spec)
+		}
+		return servers.Limits{}
+	}
+	return o
+}
+
+// mayBeEmulator rules out Azure, which has TLS, and checker serve, which has its
+// management API on the AMQP port.
+func mayBeEmulator(spec servers.Spec) bool {
+	at, err := parseServiceBusURL(spec.Endpoint)
+	return err == nil && at.URL.Scheme == "amqp" && at.AdminURL.Host != at.Dial
 }
 
 // parseServiceBusURL reads the URL of a namespace, or with amqp:// of a running

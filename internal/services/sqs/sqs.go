@@ -44,7 +44,9 @@ func Service() services.Service {
 		}),
 	}
 	return services.Service{
-		Kind:   servers.Kind{Name: "sqs", Offers: offers, Probe: servers.ProbeQueue(sqs.Adapter{})},
+		Kind: servers.Kind{
+			Name: "sqs", Offers: offers, Probe: servers.ProbeQueue(sqs.Adapter{}), RefusesDeletedNames: servers.ProbeDeletedName(sqs.Adapter{}),
+		},
 		Broker: &services.Broker{Adapter: sqs.Adapter{}, Protocol: wire.SQS()},
 	}
 }

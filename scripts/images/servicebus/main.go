@@ -28,7 +28,13 @@ func main() {
 	if host := os.Getenv("SQL_SERVER"); host != "" {
 		log.Fatal(emulate(host, password))
 	}
-	log.Fatal(http.ListenAndServe(":1433", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	time.Sleep(time.Second) // Like SQL Server, it is not ready at once.
+	listener, err := net.Listen("tcp", ":1433")
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Print("Recovery is complete.")
+	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, given, _ := r.BasicAuth(); given != password {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
@@ -74,18 +80,15 @@ func emulate(sqlHost, password string) error {
 	return servicebusapi.New(model, servicebusapi.AsEmulator()).Serve(listener)
 }
 
+// logIn tries once, so a start before SQL Server is ready fails.
 func logIn(host, password string) error {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		response, err := http.Get(fmt.Sprintf("http://sa:%s@%s:1433", password, host))
-		if err == nil {
-			response.Body.Close()
-			if response.StatusCode != http.StatusOK {
-				return errors.New("the database has another password")
-			}
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return err
-		}
+	response, err := http.Get(fmt.Sprintf("http://sa:%s@%s:1433", password, host))
+	if err != nil {
+		return err
 	}
+	response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New("the database has another password")
+	}
+	return nil
 }
