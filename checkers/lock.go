@@ -58,7 +58,7 @@ func (g *GroupLock) Admit(h Hold, c *history.Contract) (held Hold, broken bool) 
 		kept = append(kept, *other)
 	}
 	if g.holds = kept; len(kept) < mostHolds && h.Until > h.Made.End {
-		g.holds = append(kept, h)
+		g.holds = append(g.holds, h)
 	}
 	return held, broken
 }

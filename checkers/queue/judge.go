@@ -149,15 +149,16 @@ func (j *judge) judgeMessage(r ref) {
 	m := j.take(r)
 	sentinel := m.flags.has(isSentinel)
 	for _, row := range j.rows {
-		if j.deliveries.at(row).flags.has(isCorrupt) {
+		switch {
+		case j.deliveries.at(row).flags.has(isCorrupt):
 			j.flagDelivery(CauseBadChecksum, row, 0)
 			if r == nameless {
 				j.namelessCorrupt++
 			}
-		} else if !j.isGenuine(row) {
+		case !j.isGenuine(row):
 			j.flagDelivery(CauseNeverSent, row, 0)
 			j.counts.Unexpected++
-		} else if !owed && !sentinel {
+		case !owed && !sentinel:
 			j.flagDelivery(CauseMisrouted, row, 0)
 			j.counts.Unexpected++
 		}

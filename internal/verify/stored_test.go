@@ -12,10 +12,15 @@ import (
 	"github.com/oncecheck/oncecheck/results"
 )
 
-// Users keep their runs, so this one must open in every later release.
-func TestStoredTestOfFormat1Opens(t *testing.T) {
+// Users keep their runs, so these must open in every later release.
+func TestStoredTestsOpen(t *testing.T) {
 	t.Parallel()
-	const folder results.Folder = "testdata/format-1"
+	for _, format := range []string{"format-1", "format-2"} {
+		t.Run(format, func(t *testing.T) { testStored(t, results.Folder("testdata/"+format)) })
+	}
+}
+
+func testStored(t *testing.T, folder results.Folder) {
 	var stored results.Verification
 	text, err := os.ReadFile(folder.Path(results.SummaryFile))
 	if err == nil {
