@@ -86,7 +86,7 @@ func (a *admin) create(ctx context.Context, source adapters.Source) error {
 	name := QueueName(a.queue, source)
 	out, err := a.api.CreateQueue(ctx, &awssqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
 	if errors.As(err, new(*types.QueueDeletedRecently)) {
-		return adapters.ErrDeletedRecently
+		return fmt.Errorf("%w: %w", adapters.ErrDeletedRecently, a.outcome(err))
 	} else if err != nil {
 		return a.outcome(err)
 	}

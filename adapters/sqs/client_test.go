@@ -142,7 +142,7 @@ func TestBacklog(t *testing.T) {
 		defer admin.Close()
 		return admin.Backlog(t.Context())
 	}
-	for host, lag := range map[string]time.Duration{"sqs.test": 0, "sqs.eu-west-2.amazonaws.com": time.Minute} {
+	for host, lag := range map[string]time.Duration{"sqs.test": 0, "sqs.eu-west-2.amazonaws.com": 5 * time.Minute} {
 		if got, err := backlog(host, counts); err != nil || got != (adapters.Backlog{Messages: 321, Lag: lag}) {
 			t.Errorf("at %s, Backlog = %+v, %v; want 321 messages and a lag of %v", host, got, err, lag)
 		}
