@@ -160,9 +160,12 @@ type Delivery struct {
 	Receipt any
 }
 
-// Poll is how long our own receives wait for a message, and LongestPoll what a
-// broker may round that up to.
-const Poll, LongestPoll = 250 * time.Millisecond, time.Second
+const (
+	// Poll is how long our own receives wait for a message.
+	Poll = 250 * time.Millisecond
+	// LongestPoll is what a broker may round that up to.
+	LongestPoll = time.Second
+)
 
 // Consumer is one receiving connection. It is not safe for concurrent use.
 // Calls that take deliveries return one result for each, and do not modify

@@ -72,14 +72,28 @@ type Result struct {
 	Anomalies map[Kind]int `json:"anomalies"`
 	// Findings groups the anomalies by kind and cause, failing ones first.
 	Findings []Finding `json:"findings"`
-	Faults   []Fault   `json:"faults"`
-	Outages  []Outage  `json:"outages"`
-	Latency  Latencies `json:"latency"`
+	// Advisories leave the verdict alone, unless the history is strict.
+	Advisories []Advisory `json:"advisories"`
+	Faults     []Fault    `json:"faults"`
+	Outages    []Outage   `json:"outages"`
+	Latency    Latencies  `json:"latency"`
 	// Duration is the time of the last event.
 	Duration time.Duration `json:"duration"`
 	// Drain is when the final drain ran; it is zero if there was none.
 	Drain    Span     `json:"drain,omitzero"`
 	Timeline Timeline `json:"-"`
+}
+
+// AdvisoryKind names an advisory.
+type AdvisoryKind string
+
+// Advisory is something that the guarantee allows, and a careful team would mend.
+type Advisory struct {
+	Kind AdvisoryKind `json:"kind"`
+	// Cases names those that showed it.
+	Cases       []string `json:"cases"`
+	Explanation string   `json:"explanation"`
+	Advice      string   `json:"advice"`
 }
 
 // Counts are exact totals, in messages unless stated. A message is delivered if
@@ -260,11 +274,12 @@ type Bucket struct {
 // NewResult returns an inconclusive result with nothing in it.
 func NewResult(guarantee history.Guarantee) Result {
 	return Result{
-		Guarantee: guarantee,
-		Anomalies: map[Kind]int{},
-		Findings:  []Finding{},
-		Faults:    []Fault{},
-		Outages:   []Outage{},
+		Guarantee:  guarantee,
+		Anomalies:  map[Kind]int{},
+		Findings:   []Finding{},
+		Advisories: []Advisory{},
+		Faults:     []Fault{},
+		Outages:    []Outage{},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
@@ -43,6 +44,9 @@ var (
 	correct = []pattern{{name: "inbox", file: "database.yaml"}, {name: "outbox", file: "publishing.yaml"}, {name: "http-idempotent"}}
 	brokers = []string{"sqs", "rabbitmq", "servicebus"}
 )
+
+// shortWait outlasts every pause of the examples, and keeps CI short.
+const shortWait = 10 * time.Second
 
 // bench holds what the tests of one run share.
 type bench struct{ consumers, rabbitMQ string }
@@ -113,7 +117,7 @@ func TestExamples(t *testing.T) {
 		broker := brokers[i%len(brokers)]
 		t.Run(p.name+"/"+broker, func(t *testing.T) {
 			t.Parallel()
-			p.expect(t, b.verify(t, b.spec(t, p, broker), verify.Options{Cases: p.exposedBy}))
+			p.expect(t, b.verify(t, b.spec(t, p, broker), verify.Options{Cases: p.exposedBy, LongWait: shortWait}))
 		})
 	}
 	b.thirdParties(t, "kill@after-post*", "stall@before-post*", "cut@*ack")

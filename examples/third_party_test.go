@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
@@ -54,7 +55,7 @@ func (b bench) thirdParties(t *testing.T, cases ...string) {
 			t.Parallel()
 			spec := load(t, "celery/verify.yaml")
 			spec.PassEnv, spec.Env["ACKS"], spec.Env["PATH"] = nil, acks, installedWith(t, "celery", ".")+":${PATH}"
-			v := b.verify(t, spec, verify.Options{Cases: columns})
+			v := b.verify(t, spec, verify.Options{Cases: columns, LongWait: 15 * time.Second}) // Celery takes 5 s to miss a child.
 			got := []int{-1, -1, -1}
 			for _, c := range v.Sweep.Cases {
 				got[slices.Index(columns, c.Name)] = effectsIn(c)

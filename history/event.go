@@ -58,6 +58,8 @@ const (
 	// Step is something that a consumer under test did or suffered, which Label
 	// tells in words. It is only for reading: no verdict depends on it.
 	Step Op = "step"
+	// Advise is the sighting of an advisory in a sweep, whose kind is the Label.
+	Advise Op = "advise"
 	// Case spans one case of a sweep. It is [OK] if the case ran to its end.
 	Case Op = "case"
 	// End is the last event. Its phase is [OK] if the run went as planned. A

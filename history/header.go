@@ -64,6 +64,10 @@ type Sweep struct {
 	Cases []PlannedCase `json:"cases"`
 	// Bounds says, in sentences, what the sweep did not try.
 	Bounds []string `json:"bounds,omitempty"`
+	// LeftOut names what the user chose not to test, for the verdict to repeat.
+	LeftOut []string `json:"left_out,omitempty"`
+	// Strict says that an advisory fails the run.
+	Strict bool `json:"strict,omitempty"`
 	// SeesDeliveries says that a [Deliver] event tells which message it carried.
 	SeesDeliveries bool `json:"sees_deliveries,omitempty"`
 }

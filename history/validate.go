@@ -13,7 +13,7 @@ const MaxLine = 1 << 20
 var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxLine>>20)
 
 var (
-	ops    = []Op{Send, Receive, Deliver, Process, Ack, Release, Reject, Extend, Connect, Disconnect, Inject, Drain, Effect, Observe, Step, Case, End}
+	ops    = []Op{Send, Receive, Deliver, Process, Ack, Release, Reject, Extend, Connect, Disconnect, Inject, Drain, Effect, Observe, Step, Advise, Case, End}
 	phases = []Phase{Start, OK, Fail, Unknown}
 )
 
@@ -53,7 +53,7 @@ func (e *Event) validate() error {
 
 func (e *Event) validatePhase() error {
 	switch e.Op {
-	case Deliver, Process, Disconnect, Effect, Step:
+	case Deliver, Process, Disconnect, Effect, Step, Advise:
 		if e.Phase != "" {
 			return fmt.Errorf(`op %q is an instant and takes no "is"`, e.Op)
 		}

@@ -94,7 +94,7 @@ func (d Direction) covers(way wire.Way) bool {
 	return d != ToBroker && d != ToClient || (d == ToBroker) == (way == wire.ToBroker)
 }
 
-// Fault is one entry of a scenario's list of faults. [Plan.Schedule] turns it
+// Fault is one entry of a scenario's list of faults. [Settings.Schedule] turns it
 // into faults of the same type that have a time and named targets, so a stored
 // schedule is itself a valid list of faults.
 type Fault struct {

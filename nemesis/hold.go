@@ -16,6 +16,8 @@ type Crossing struct {
 	wire.Unit
 	// Link names the proxy that it passes.
 	Link string
+	// Client is that of its connection, if it passes a proxy.
+	Client Client
 	// Note is whatever a [Tap] has to say of it to the holds.
 	Note any
 	// Cut closes its connection, so that it never arrives.

@@ -27,7 +27,7 @@ func TestSeveralHoldsWaitAtOnceAndEachDelaysOnlyItsOwn(t *testing.T) {
 	}()
 	network := nemesis.NewNetwork(1)
 	defer network.Close()
-	proxy, err := network.RouteTapped("c1", echo.Addr().String(), wire.Opaque().NewSession, func(c *nemesis.Crossing) { network.Pass(c) })
+	proxy, err := network.RouteTapped("c1", echo.Addr().String(), wire.Opaque("echo").NewSession, func(c *nemesis.Crossing) { network.Pass(c) })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,8 +2,10 @@ package nemesis
 
 import (
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
@@ -44,10 +46,14 @@ type connection struct {
 	link    *link
 	pipes   [2]*pipe
 	session wire.Session
+	client  Client
+	// clientGone says that nothing more can be read from the client.
+	clientGone atomic.Bool
 }
 
-func (l *link) accept() *connection {
+func (l *link) accept(from, to netip.AddrPort) *connection {
 	c := &connection{link: l}
+	c.client = Client{From: from, To: to, conn: c}
 	for way := range c.pipes {
 		c.pipes[way] = newPipe(c, wire.Way(way))
 	}

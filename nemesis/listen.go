@@ -58,6 +58,7 @@ func (l *link) join(client, upstream *socket) {
 	l.joining.Lock()
 	defer l.joining.Unlock()
 	name := client.RemoteAddr().String()
+	l.accepting = l.accept(client.RemoteAddr().(*net.TCPAddr).AddrPort(), client.LocalAddr().(*net.TCPAddr).AddrPort())
 	l.proxy.Toxics.StartLink(l.network.server, name+"upstream", client.Conn, upstream, stream.Upstream)
 	l.proxy.Toxics.StartLink(l.network.server, name+"downstream", upstream.Conn, client, stream.Downstream)
 }

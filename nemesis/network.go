@@ -141,14 +141,8 @@ type toxic struct {
 }
 
 // NewState implements [toxics.StatefulToxic]. Toxiproxy does not say which two
-// streams belong together, but [link.join] sets up one connection at a time: its
-// upstream, and then its downstream.
-func (t *toxic) NewState() any {
-	if t.way == wire.ToBroker {
-		t.link.accepting = t.link.accept()
-	}
-	return t.link.accepting.pipes[t.way]
-}
+// streams belong together, so a link joins one connection at a time.
+func (t *toxic) NewState() any { return t.link.accepting.pipes[t.way] }
 
 // Pipe implements [toxics.Toxic].
 func (t *toxic) Pipe(stub *toxics.ToxicStub) { stub.State.(*pipe).run(stub) }

@@ -101,6 +101,9 @@ func (p *pipe) run(stub *toxics.ToxicStub) {
 	for range stub.Input {
 		continue
 	}
+	if p.way == wire.ToBroker {
+		p.conn.clientGone.Store(true)
+	}
 }
 
 // next returns the bytes that may go now, or else how long to wait for them;

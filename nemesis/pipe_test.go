@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 func TestUnitsLeaveTogetherUnlessOneIsDelayed(t *testing.T) {
 	t.Parallel()
 	l := &link{rng: newRand(1), connections: map[*connection]struct{}{}}
-	p := l.accept().pipes[wire.ToBroker]
+	p := l.accept(netip.AddrPort{}, netip.AddrPort{}).pipes[wire.ToBroker]
 	const arrived = "one two three"
 	buffer := []byte(arrived)
 	p.admit(buffer[:4])

@@ -13,8 +13,8 @@ import (
 // MaxFaults is the most faults in one schedule.
 const MaxFaults = 100_000
 
-// Plan is the faults of a scenario, before a seed has placed them.
-type Plan struct {
+// Settings holds the faults of a scenario, before a seed has placed them.
+type Settings struct {
 	// Gap is the mean quiet time between the faults that have no time of their own.
 	Gap    time.Duration `yaml:"gap"`
 	Faults []Fault       `yaml:"faults"`
@@ -39,15 +39,15 @@ func (s Schedule) Planned() []string {
 // without a time take turns, one at a time, in shuffled rounds. Every one of
 // them happens at least once: a first round that does not fit is shortened, and
 // the scale says by how much (1 if not at all).
-func (p Plan) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule Schedule, scale float64, err error) {
+func (s Settings) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule Schedule, scale float64, err error) {
 	rng := newRand(seed)
 	var pinned Schedule
 	var floating []Fault
-	for _, fault := range p.Faults {
+	for _, fault := range s.Faults {
 		if fault.At == nil {
 			floating = append(floating, fault)
 		} else {
-			pinned = append(pinned, p.expand(fault, *fault.At, cast, rng)...)
+			pinned = append(pinned, s.expand(fault, *fault.At, cast, rng)...)
 		}
 		if len(pinned) > 0 && *pinned[len(pinned)-1].At >= duration {
 			return nil, 0, fmt.Errorf("the %s fault would still be starting at %v, after the run's duration of %v", fault.Kind, *pinned[len(pinned)-1].At, duration)
@@ -57,9 +57,9 @@ func (p Plan) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule
 		}
 	}
 
-	schedule, now := p.round(floating, 0, cast, rng)
+	schedule, now := s.round(floating, 0, cast, rng)
 	scale = 1
-	if needed := now + p.Gap/2; len(floating) > 0 && needed > duration {
+	if needed := now + s.Gap/2; len(floating) > 0 && needed > duration {
 		scale = float64(duration) / float64(needed)
 		for i, fault := range schedule {
 			schedule[i].At = new(scaled(*fault.At, scale))
@@ -70,8 +70,8 @@ func (p Plan) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule
 	}
 	for len(floating) > 0 && now < duration && len(schedule) <= MaxFaults {
 		var next Schedule
-		next, now = p.round(floating, now, cast, rng)
-		schedule = append(schedule, slices.DeleteFunc(next, func(f Fault) bool { return f.end()+p.Gap/2 > duration })...)
+		next, now = s.round(floating, now, cast, rng)
+		schedule = append(schedule, slices.DeleteFunc(next, func(f Fault) bool { return f.end()+s.Gap/2 > duration })...)
 	}
 
 	if schedule = append(schedule, pinned...); len(schedule) > MaxFaults {
@@ -84,11 +84,11 @@ func (p Plan) Schedule(seed uint64, duration time.Duration, cast Cast) (schedule
 var errTooManyFaults = fmt.Errorf("the schedule would hold more than %d faults: widen nemesis.gap or shorten the run", MaxFaults)
 
 // round places each fault once, in random order, from the given time on.
-func (p Plan) round(faults []Fault, now time.Duration, cast Cast, rng *rand.Rand) (Schedule, time.Duration) {
+func (s Settings) round(faults []Fault, now time.Duration, cast Cast, rng *rand.Rand) (Schedule, time.Duration) {
 	var round Schedule
 	for _, i := range rng.Perm(len(faults)) {
-		gap := max(scaled(p.Gap, 0.5+rng.Float64()), time.Millisecond)
-		round = append(round, p.expand(faults[i], now+gap, cast, rng)...)
+		gap := max(scaled(s.Gap, 0.5+rng.Float64()), time.Millisecond)
+		round = append(round, s.expand(faults[i], now+gap, cast, rng)...)
 		now = round[len(round)-1].end()
 		if len(round) > MaxFaults {
 			break // It will be refused, and the rest could fill the memory.
@@ -98,7 +98,7 @@ func (p Plan) round(faults []Fault, now time.Duration, cast Cast, rng *rand.Rand
 }
 
 // expand resolves a fault's targets and writes out its repetitions.
-func (p Plan) expand(fault Fault, at time.Duration, cast Cast, rng *rand.Rand) Schedule {
+func (s Settings) expand(fault Fault, at time.Duration, cast Cast, rng *rand.Rand) Schedule {
 	turns := [][]string{cast.resolve(fault, rng)}
 	if slices.Contains(fault.Target, eachNode) {
 		turns = slices.Collect(slices.Chunk(turns[0], 1))
@@ -108,7 +108,7 @@ func (p Plan) expand(fault Fault, at time.Duration, cast Cast, rng *rand.Rand) S
 		one := fault
 		one.At, one.Target, one.Repeat = new(at), targets, 0
 		out = append(out, one)
-		at += fault.For + cmp.Or(fault.For, p.Gap)
+		at += fault.For + cmp.Or(fault.For, s.Gap)
 	}
 	return out
 }

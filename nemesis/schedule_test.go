@@ -17,7 +17,7 @@ var (
 		Name: "the test protocol", Points: []wire.Point{wire.Send, wire.Ack},
 		Tamperings: map[wire.Tampering][]wire.Point{wire.Throttle: {wire.Send}},
 	}
-	testPlan = Plan{Gap: 200 * time.Millisecond, Faults: []Fault{
+	testPlan = Settings{Gap: 200 * time.Millisecond, Faults: []Fault{
 		{Kind: Partition, For: time.Second, Target: []string{"consumer"}},
 		{Kind: Cut, Target: []string{"client"}, On: wire.Ack},
 		{Kind: Restart, Target: []string{"each-node"}},
@@ -49,7 +49,7 @@ func TestScheduleProperties(t *testing.T) {
 				t.Errorf("the scheduled %s is not valid: %v", fault.Kind, err)
 			}
 		}
-		replayed, _, _ := Plan{Gap: time.Second, Faults: schedule}.Schedule(seed+1, duration, testCast)
+		replayed, _, _ := Settings{Gap: time.Second, Faults: schedule}.Schedule(seed+1, duration, testCast)
 		if !reflect.DeepEqual(schedule, replayed) {
 			t.Error("a stored schedule changes when it is scheduled again")
 		}

@@ -24,7 +24,7 @@ func (p *pipe) show(unit wire.Unit) {
 	l, back := p.conn.link, p.conn.pipes[p.way.Opposite()]
 	p.showing = true
 	onward, forged := unit.Bytes, false
-	crossing := &Crossing{Unit: unit, Link: l.name}
+	crossing := &Crossing{Unit: unit, Link: l.name, Client: p.conn.client}
 	crossing.Cut = func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()

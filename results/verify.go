@@ -24,6 +24,8 @@ type Verification struct {
 	Output []string `json:"output,omitempty"`
 	// ExistingDatabase says that a replay has to name the database again.
 	ExistingDatabase bool `json:"existing_database,omitempty"`
+	// Flags are the others that a replay has to be given again.
+	Flags []string `json:"flags,omitempty"`
 }
 
 // SaveVerification writes the summary and the report of a consumer's test.
@@ -58,6 +60,9 @@ func (v Verification) Repeat(c sweep.Case) string {
 	}
 	if v.ExistingDatabase {
 		command += " --existing-database DATABASE"
+	}
+	for _, flag := range v.Flags {
+		command += " " + words.ShellWord(flag)
 	}
 	return command
 }

@@ -25,13 +25,24 @@ func (v Verification) Text() string {
 		t.line(2, "Repeat:  %s", v.Repeat(cases[0]))
 		t.line(0, "")
 	}
+	for _, advisory := range v.Advisories {
+		t.line(0, "Advisory %s, in %s.", advisory.Kind, strings.Join(advisory.Cases, ", "))
+		t.line(2, "%s", advisory.Explanation)
+		t.line(2, "Fix:     %s", advisory.Advice)
+		t.line(0, "")
+	}
 	t.list("Bounds of this test:", v.Sweep.Bounds)
 	t.list("The last lines that it printed:", v.Output)
 	for _, note := range v.Notes {
 		t.line(0, "Note: %s", note)
 	}
-	t.line(0, "%s (%s)", strings.ToUpper(v.Verdict.String()), v.Guarantee)
+	terms := string(v.Guarantee)
+	if len(v.Sweep.LeftOut) > 0 {
+		terms += "; left out: " + strings.Join(v.Sweep.LeftOut, "; ")
+	}
+	t.line(0, "%s (%s)", strings.ToUpper(v.Verdict.String()), terms)
 	for _, reason := range v.Reasons {
+		reason, _, _ = strings.Cut(reason, sweep.LeftOutLead) // The line above has said it.
 		t.line(2, "%s", reason)
 	}
 	return t.String()

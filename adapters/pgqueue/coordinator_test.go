@@ -155,7 +155,7 @@ func (b bank) await(condition string) {
 func TestLateAcknowledgementIsRefused(t *testing.T) {
 	t.Parallel()
 	b := newBank(t, start(t, servers.Native), "late")
-	b.queue.Type, b.queue.Lease = pgqueue.Leased, 100*time.Millisecond
+	b.queue = must(pgqueue.Adapter{}.Resolve("late", adapters.Settings{adapters.Type: pgqueue.Leased, adapters.Lease: 100 * time.Millisecond}))
 	consumer := must(b.queue.Consumer(t.Context(), b.at, adapters.MainQueue))
 	defer consumer.Close()
 	first := must(consumer.Receive(t.Context(), 1, time.Minute))

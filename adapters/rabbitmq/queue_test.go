@@ -48,7 +48,7 @@ func createNamed(t *testing.T, at adapters.Endpoint, prefix string, settings ada
 
 func (q *queue) producer() adapters.Producer {
 	q.t.Helper()
-	p, err := q.Queue.Producer(q.ctx, q.at)
+	p, err := q.Producer(q.ctx, q.at)
 	must(q.t, err)
 	q.t.Cleanup(func() { _ = p.Close() })
 	return p
@@ -56,7 +56,7 @@ func (q *queue) producer() adapters.Producer {
 
 func (q *queue) consumer(from adapters.Source) adapters.Consumer {
 	q.t.Helper()
-	c, err := q.Queue.Consumer(q.ctx, q.at, from)
+	c, err := q.Consumer(q.ctx, q.at, from)
 	must(q.t, err)
 	q.t.Cleanup(func() { _ = c.Close() })
 	return c

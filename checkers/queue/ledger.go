@@ -169,7 +169,7 @@ func (l *ledger) record(e *history.Event) error {
 		return l.process(e)
 	case history.Effect:
 		return l.effect(e)
-	case history.Step, history.Case:
+	case history.Step, history.Advise, history.Case:
 		return errors.New(`only a history with a "sweep" in its header has this operation`)
 	case history.Disconnect:
 		l.clients.disconnect(e)

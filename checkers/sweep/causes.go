@@ -29,6 +29,7 @@ const (
 	CauseBrokenGroupLock       checkers.Cause = "broken-group-lock"
 	CauseMisrouted             checkers.Cause = "misrouted"
 	CauseDeadLettered          checkers.Cause = "given-up"
+	CauseDeliveriesUsedUp      checkers.Cause = "deliveries-used-up"
 	CauseNoProgress            checkers.Cause = "no-progress"
 	CausePassedOver            checkers.Cause = "passed-over"
 	CauseWithheld              checkers.Cause = "withheld"
@@ -99,6 +100,9 @@ var catalogue = map[checkers.Cause]causeEntry{
 	CauseDeadLettered: {checkers.DeadLettered, Consumer,
 		"A sound message went to the dead-letter queue over a fault that passed.",
 		"Give a message back after a passing error, wait before the next try, and acknowledge a duplicate."},
+	CauseDeliveriesUsedUp: {checkers.DeadLettered, Nobody,
+		"The queue allows so few deliveries that the test's own faults used them all up.",
+		"Allow a few more deliveries, so that one crash does not dead-letter a message."},
 	CauseNoProgress: {checkers.Stuck, Consumer,
 		"Nothing was in the consumer's way any more, but it did not finish the messages in its queue.",
 		"Reconnect after a lost connection or else exit, put a timeout on every call, and settle every delivery, also after an error."},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/history"
@@ -121,7 +122,7 @@ func (j *judgement) flagMessage(m *sent, cause checkers.Cause, what string) {
 
 func (r *run) rule(cause checkers.Cause, destination string) (fails bool, ruling string) {
 	place, _ := r.destinations.Find(destination)
-	terms := checkers.Terms{Guarantee: r.head.Guarantee, Contract: r.destinations.List[place].Contract, ExpectDeadLetters: r.head.ExpectDeadLetters}
+	terms := checkers.Terms{Guarantee: r.head.Guarantee, Contract: r.destinations.List[place].Contract, ExpectDeadLetters: r.head.ExpectDeadLetters || cause == CauseDeliveriesUsedUp}
 	return terms.Rule(checkers.Class{Kind: catalogue[cause].kind, Against: promiseAgainst(cause)})
 }
 
@@ -165,6 +166,8 @@ func (j *judgement) judgeFate(m *sent) {
 	missing = missing || len(j.observers) == 0 && j.head.Sweep.SeesDeliveries && !last.Delivered
 	ghosts, zombies := j.unpaired(m)
 	switch unfinished := missing || len(ghosts)+len(zombies) > 0; {
+	case p.dead && j.usedUp(p):
+		j.flagMessage(m, CauseDeliveriesUsedUp, "the faults used up its deliveries, and it was dead-lettered")
 	case p.dead && j.proof.Unobserved != "":
 		j.flagMessage(m, CauseDeadLettered, "it was dead-lettered")
 	case p.dead:
@@ -189,6 +192,35 @@ func (j *judgement) judgeFate(m *sent) {
 			j.flag(m, CausePublishedAfterCommit, len(zombies), zombies[0])
 		}
 	}
+}
+
+// usedUp says whether our own faults spoiled every delivery that a message was
+// allowed. Each fault may also have swallowed one before it was seen.
+func (j *judgement) usedUp(p *passage) bool {
+	hits := slices.DeleteFunc(slices.Clone(j.faults), func(f checkers.Fault) bool { return f.Hits == 0 || f.Target == history.OnMessage })
+	for i, d := range p.deliveries {
+		next := checkers.Never
+		if i+1 < len(p.deliveries) {
+			next = p.deliveries[i+1].End
+		}
+		if !slices.ContainsFunc(hits, func(f checkers.Fault) bool { return f.End+heldFor >= d.End && f.Start <= next }) {
+			return false
+		}
+	}
+	return len(hits) > 0 && j.contract.MaxDeliveries > 0 && len(p.deliveries)+j.swallowed(hits) >= j.contract.MaxDeliveries
+}
+
+// heldFor allows for a delivery that goes on just after the fault that held it.
+const heldFor = 100 * time.Millisecond
+
+// swallowed is the most deliveries that some faults can have kept from being seen.
+func (c *record) swallowed(faults []checkers.Fault) (n int) {
+	for _, f := range faults {
+		if !f.Refuses {
+			n++
+		}
+	}
+	return n
 }
 
 // unpaired describes each half of a pair that lacks the other.

@@ -17,6 +17,7 @@ type run struct {
 	cases        []*record
 	end          *history.Event
 	last         time.Duration
+	advised      []checkers.Advisory
 }
 
 // record is what happened in one case.
@@ -159,6 +160,8 @@ func (c *record) record(e *history.Event) (err error) {
 		return c.effect(m, e)
 	case history.Inject:
 		c.fault(e)
+	case history.Advise:
+		err = c.advise(checkers.AdvisoryKind(e.Label))
 	}
 	c.told = append(c.told, *e)
 	return err

@@ -11,6 +11,9 @@ import (
 	"github.com/oncecheck/oncecheck/internal/words"
 )
 
+// LeftOutLead comes before what the user left out, in the reason for a pass.
+const LeftOutLead = " Left out: "
+
 // mostExamples bounds the stories of a finding. The report has every case's.
 const mostExamples = 3
 
@@ -66,8 +69,18 @@ func (r *run) result(report Report) checkers.Result {
 	if report.Count(Failed) > 0 {
 		failures = []string{failure(report)}
 	}
+	result.Advisories = append(result.Advisories, r.advised...)
+	for _, advisory := range r.advised {
+		if r.head.Sweep.Strict {
+			failures = append(failures, fmt.Sprintf("The advisory %s fails the run, as --strict asks.", advisory.Kind))
+		}
+	}
+	var leftOut string
+	if len(report.LeftOut) > 0 {
+		leftOut = LeftOutLead + strings.Join(report.LeftOut, "; ") + "."
+	}
 	result.Conclude(failures, r.doubts(report), []string{
-		fmt.Sprintf("The consumer kept to %s in %s.", r.head.Guarantee, words.Count(report.Count(Passed), "case")),
+		fmt.Sprintf("The consumer kept to %s in %s.%s", r.head.Guarantee, words.Count(report.Count(Passed), "case"), leftOut),
 	})
 	return result
 }

@@ -27,9 +27,6 @@ const (
 	Chaos         = "chaos"
 )
 
-// StepFaults lists the faults that are tried at each step.
-func StepFaults() []string { return []string{Kill, KillChild, Terminate, Cut, Fail, Stall} }
-
 // Drainer is the client that reads what the consumer has left, as is any with a
 // drain under way. A delivery to it from the main queue is of a message that was
 // stuck, if its reason is [Overdue].
@@ -68,6 +65,8 @@ type Report struct {
 	Cases []Case `json:"cases"`
 	// Bounds says what was not tried.
 	Bounds []string `json:"bounds,omitempty"`
+	// LeftOut names what the user chose not to test.
+	LeftOut []string `json:"left_out,omitempty"`
 }
 
 // Case is the judgement of one case.
@@ -98,7 +97,7 @@ func Check(src history.Reader, guarantee history.Guarantee) (checkers.Result, Re
 	if err != nil {
 		return checkers.Result{}, Report{}, err
 	}
-	report := Report{Cases: make([]Case, len(run.cases)), Bounds: run.head.Sweep.Bounds}
+	report := Report{Cases: make([]Case, len(run.cases)), Bounds: run.head.Sweep.Bounds, LeftOut: run.head.Sweep.LeftOut}
 	for i, c := range run.cases {
 		report.Cases[i] = c.judge()
 	}

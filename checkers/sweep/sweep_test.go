@@ -224,7 +224,7 @@ func TestAgreesWithCounting(t *testing.T) {
 				effects += strings.Repeat(fmt.Sprintf(" row%d", i+1), n)
 				lost, extra = lost+max(1-n, 0), extra+max(n-1, 0)
 			}
-			plays = append(plays, play{rapid.SampledFrom(sweep.StepFaults()).Draw(t, "fault"), sends + "strike" + effects + closing})
+			plays = append(plays, play{rapid.SampledFrom([]string{sweep.Kill, sweep.KillChild, sweep.Terminate, sweep.Cut, sweep.Fail, sweep.Stall}).Draw(t, "fault"), sends + "strike" + effects + closing})
 		}
 		h := build(row, plays...)
 		result, _ := digest(t, h, guarantee)
@@ -240,7 +240,7 @@ func TestAgreesWithCounting(t *testing.T) {
 }
 
 func TestEveryFaultHasTraits(t *testing.T) {
-	for _, fault := range append(sweep.StepFaults(), sweep.Resend, sweep.LateDuplicate, sweep.Twin, sweep.PartialBatch, sweep.HalfOpen, sweep.Chaos) {
+	for _, fault := range append([]string{sweep.Kill, sweep.KillChild, sweep.Terminate, sweep.Cut, sweep.Fail, sweep.Stall}, sweep.Resend, sweep.LateDuplicate, sweep.Twin, sweep.PartialBatch, sweep.HalfOpen, sweep.Chaos) {
 		if history.TraitsInSweep(fault).Target == "" {
 			t.Errorf("%s has no target", fault)
 		}

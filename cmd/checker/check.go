@@ -9,7 +9,6 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -34,7 +33,7 @@ a Jepsen queue history (.edn). What it reads is left as it is.`,
 				}
 				return tell(out, args[0], guarantee, message)
 			}
-			summary, err := runner.Judge(args[0], guarantee)
+			summary, err := results.Judge(args[0], guarantee)
 			if err != nil {
 				return usageError{err}
 			}
@@ -64,7 +63,7 @@ a Jepsen queue history (.edn). What it reads is left as it is.`,
 }
 
 func tell(out *console, path string, guarantee history.Guarantee, message string) error {
-	source, err := runner.Open(path)
+	source, err := results.Open(path)
 	if err != nil {
 		return usageError{err}
 	}

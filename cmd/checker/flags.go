@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 )
@@ -71,7 +70,7 @@ func addGuarantee(cmd *cobra.Command, into *history.Guarantee) {
 	addChoice(cmd, into, "guarantee", history.Guarantees(), "judge by at-least-once, at-most-once or exactly-once")
 }
 
-func addWhere(cmd *cobra.Command, where *runner.Where) {
+func addWhere(cmd *cobra.Command, where *servers.Where) {
 	addChoice(cmd, &where.Runtime, "runtime", append([]servers.Runtime{servers.Auto}, servers.Runtimes()...),
 		"where the server comes from: auto, docker, native, builtin or external")
 	cmd.Flags().StringVar(&where.Endpoint, "endpoint", "", "the `URL` of an external server")

@@ -17,7 +17,6 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -113,7 +112,7 @@ func (v victim) killRun(t *testing.T, mark string, after time.Duration) {
 	must(t, cmd.Process.Kill())
 	_ = cmd.Wait()
 
-	source, err := runner.Open(filepath.Join(cmd.Dir, "run", results.HistoryFile))
+	source, err := results.Open(filepath.Join(cmd.Dir, "run", results.HistoryFile))
 	if err != nil && !said("Server:") {
 		return // It had yet to begin its history.
 	}

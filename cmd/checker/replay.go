@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/suite"
 	"github.com/oncecheck/oncecheck/internal/verify"
 	"github.com/oncecheck/oncecheck/results"
@@ -18,7 +20,7 @@ import (
 func replayCommand(out *console) *cobra.Command {
 	var (
 		guarantee history.Guarantee
-		where     runner.Where
+		where     servers.Where
 		dir       string
 		times     int
 		options   verify.Options
@@ -52,8 +54,8 @@ a command that had some and came after -- has to be given there again.`,
 				options.Where = where
 				return replayVerification(cmd.Context(), out, results.Folder(args[0]), command, source.Header(), guarantee, options, dir)
 			}
-			if len(options.Cases) > 0 || options.ExistingDatabase != "" || options.FailFast {
-				return usagef("--case, --fail-fast and --existing-database are for the runs of checker verify, and %s is none", args[0])
+			if !reflect.ValueOf(options).IsZero() {
+				return usagef("--case, --fail-fast, --quick, --strict, --no-fence and --existing-* are for the runs of checker verify, and %s is none", args[0])
 			}
 			if len(command) > 0 {
 				return usagef("a command after -- is for the runs of checker verify, and %s is none", args[0])
@@ -63,7 +65,7 @@ a command that had some and came after -- has to be given there again.`,
 				return err
 			}
 			s.Guarantee = cmp.Or(guarantee, s.Guarantee)
-			stored, err := runner.Judge(args[0], s.Guarantee)
+			stored, err := results.Judge(args[0], s.Guarantee)
 			if err != nil {
 				return usageError{err}
 			}
@@ -95,7 +97,7 @@ a command that had some and came after -- has to be given there again.`,
 }
 
 // recall reads a stored run, and takes its runtime unless the user chose one.
-func recall(dir string, where *runner.Where) (scenario.Scenario, error) {
+func recall(dir string, where *servers.Where) (scenario.Scenario, error) {
 	if _, isSweep := openSweep(dir); isSweep {
 		return scenario.Scenario{}, usagef("%s is a run of checker verify, whose cases have one fault each: repeat one with checker replay --case", dir)
 	}
@@ -103,7 +105,7 @@ func recall(dir string, where *runner.Where) (scenario.Scenario, error) {
 	if err != nil {
 		return s, usageError{err}
 	}
-	if *where == (runner.Where{}) {
+	if *where == (servers.Where{}) {
 		where.Runtime = runtime
 	}
 	return s, nil

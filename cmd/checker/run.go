@@ -11,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -20,7 +21,7 @@ const defaultScenario = "sqs-standard"
 func runCommand(out *console) *cobra.Command {
 	var (
 		changes overrides
-		where   runner.Where
+		where   servers.Where
 		dir     string
 	)
 	cmd := &cobra.Command{
@@ -52,7 +53,7 @@ the report. With no argument, it runs ` + defaultScenario + `.`,
 }
 
 // runScenario makes one run in front of the user. Its error is the exit status.
-func runScenario(ctx context.Context, out *console, s scenario.Scenario, where runner.Where, dir string) (summary results.Summary, err error) {
+func runScenario(ctx context.Context, out *console, s scenario.Scenario, where servers.Where, dir string) (summary results.Summary, err error) {
 	run, err := runner.New(ctx, s, where, cmp.Or(dir, results.FreshDir(s.Name)))
 	if err != nil {
 		return summary, err

@@ -9,7 +9,6 @@ import (
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/queue"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/shrink"
@@ -75,7 +74,7 @@ Exit status: 0 if the result reproduces the anomaly, 3 if it never did.`,
 }
 
 func findingToShrink(run string, guarantee history.Guarantee, cause checkers.Cause) (checkers.Finding, error) {
-	summary, err := runner.Judge(run, guarantee)
+	summary, err := results.Judge(run, guarantee)
 	if err != nil {
 		return checkers.Finding{}, usageError{err}
 	}

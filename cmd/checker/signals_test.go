@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -29,7 +28,7 @@ nemesis: {faults: [{kind: pause, at: 1s, for: 50m}]}
 	cmd.Args = append(cmd.Args, "long.yaml", "--out", string(folder))
 	must(t, cmd.Start())
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if summary, err := runner.Judge(string(folder), ""); err == nil && len(summary.Faults) > 0 {
+		if summary, err := results.Judge(string(folder), ""); err == nil && len(summary.Faults) > 0 {
 			return folder
 		}
 	}
@@ -39,7 +38,7 @@ nemesis: {faults: [{kind: pause, at: 1s, for: 50m}]}
 
 func expectUndecided(t *testing.T, folder results.Folder) results.Summary {
 	t.Helper()
-	summary, err := runner.Judge(string(folder), "")
+	summary, err := results.Judge(string(folder), "")
 	must(t, err)
 	if summary.Verdict != checkers.Inconclusive || summary.Counts.Lost > 0 || summary.Counts.Undecided == 0 {
 		t.Errorf("%v with %+v, want inconclusive with undecided messages", summary.Verdict, summary.Counts)

@@ -116,7 +116,7 @@ func TestDiskThatFillsEndsTheRunWithAHistoryThatProvesNothing(t *testing.T) {
 	if !strings.Contains(output.String(), results.HistoryFile+": file too large") {
 		t.Errorf("it does not name the file and the cause:\n%s", output)
 	}
-	summary, err := runner.Judge(filepath.Join(cmd.Dir, "run"), "")
+	summary, err := results.Judge(filepath.Join(cmd.Dir, "run"), "")
 	if err != nil || summary.Verdict != checkers.Inconclusive || summary.Counts.Lost > 0 {
 		t.Errorf("%v with %+v, %v", summary.Verdict, summary.Counts, err)
 	}
@@ -160,7 +160,7 @@ func TestOneOfTheRunsThatRaceForAFolderGetsAllOfIt(t *testing.T) {
 	folder := filepath.Join(dir, "run")
 	stored, _, err := runner.Recall(results.Folder(folder))
 	must(t, err)
-	source, err := runner.Open(folder)
+	source, err := results.Open(folder)
 	must(t, err)
 	if winner := uint64(slices.Index(statuses[:], passed)); *stored.Seed != winner || source.Header().Seed != winner {
 		t.Errorf("seed %d won, but the scenario has %d and the history %d", winner, *stored.Seed, source.Header().Seed)

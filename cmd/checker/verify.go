@@ -12,7 +12,6 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/verify"
 	"github.com/oncecheck/oncecheck/internal/words"
@@ -92,6 +91,10 @@ func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
 func addSweepOptions(cmd *cobra.Command, options *verify.Options) {
 	cmd.Flags().StringSliceVar(&options.Cases, "case", nil, "run only the cases with this `name`, fault or pattern")
 	cmd.Flags().BoolVar(&options.FailFast, "fail-fast", false, "stop at the first case that fails")
+	cmd.Flags().BoolVar(&options.Quick, "quick", false, "leave out the cases that need long waits")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "fail on advisories too")
+	cmd.Flags().BoolVar(&options.NoFence, "no-fence", false, "let the consumer reach any server, real ones included")
+	cmd.Flags().StringSliceVar(&options.ExistingStores, "existing-store", nil, "let the consumer double its effects in the store of this `name`, which holds your own data")
 	cmd.Flags().StringVar(&options.ExistingDatabase, "existing-database", "",
 		"let the consumer double its effects in your own `database`: a postgres:// URL or an SQLite file")
 }
@@ -123,7 +126,7 @@ func runVerification(ctx context.Context, out *console, spec verify.Spec, option
 	return showVerification(out, v)
 }
 
-// showCases reports on the sweep: its first failures at once, and its progress on
+// showCases reports on the sweep: its first failures and long waits at once, and its progress on
 // a live line or else every few seconds.
 func showCases(out *console, run *verify.Run) {
 	const plainEvery, firstFailures = 10 * time.Second, 3
@@ -133,6 +136,12 @@ func showCases(out *console, run *verify.Run) {
 		total, printed = cases, time.Now()
 		out.printf("Server: %s\nThe canary passed and showed %s. Running %s, %d at a time.\n",
 			server, words.Count(steps, "step"), words.Count(cases, "case"), parallel)
+	}
+	waits := 0
+	run.OnWait = func(caseName, why string) {
+		if waits++; waits <= firstFailures {
+			out.printf("  %s: %s\n", caseName, why)
+		}
 	}
 	run.OnCase = func(c sweep.Case) {
 		if done++; c.Outcome == sweep.Failed {
@@ -166,7 +175,7 @@ func showVerification(out *console, v results.Verification) error {
 // openSweep opens a stored run or history if it is a consumer's test. Whatever is
 // wrong with any other is for its own reader to say.
 func openSweep(path string) (_ history.Reader, isSweep bool) {
-	source, err := runner.Open(path)
+	source, err := results.Open(path)
 	return source, err == nil && source.Header().Sweep != nil
 }
 
@@ -189,7 +198,7 @@ func replayVerification(ctx context.Context, out *console, run results.Folder, c
 		return err
 	}
 	spec.Guarantee = cmp.Or(guarantee, spec.Guarantee)
-	if options.Where == (runner.Where{}) {
+	if options.Where == (servers.Where{}) {
 		options.Runtime = servers.Runtime(stored.Server.Runtime)
 	}
 	return runVerification(ctx, out, spec, options, dir)

@@ -2,10 +2,7 @@
 const { ServiceBusClient } = require("@azure/service-bus");
 const charge = require("./charge");
 
-// By default the SDK waits 30 s before it reconnects, which would count as stuck.
-const client = new ServiceBusClient(process.env.SERVICEBUS_CONNECTION_STRING, {
-  retryOptions: { retryDelayInMs: 500, timeoutInMs: 5000 },
-});
+const client = new ServiceBusClient(process.env.SERVICEBUS_CONNECTION_STRING);
 // The SDK completes a message when the handler returns, and abandons it when it throws.
 client.createReceiver(process.env.QUEUE_NAME).subscribe({
   processMessage: (message) => charge(message.body),

@@ -21,6 +21,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/services/servicestest"
+	"github.com/oncecheck/oncecheck/results"
 )
 
 const rounds = 3
@@ -45,7 +46,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(c.broker, func(b *testing.B) {
 			s, err := scenario.Load(filepath.Join("..", "..", "examples", "load", c.broker+".yaml"))
 			must(b, err)
-			l := lab{b, s, runner.Where{Runtime: c.runtime}, servicestest.Start(b, servers.Spec{Service: c.broker, Runtime: c.runtime})}
+			l := lab{b, s, servers.Where{Runtime: c.runtime}, servicestest.Start(b, servers.Spec{Service: c.broker, Runtime: c.runtime})}
 			figures := map[string][]float64{}
 			for range rounds {
 				for unit, value := range l.round(c.baselines) {
@@ -65,7 +66,7 @@ func BenchmarkLoad(b *testing.B) {
 type lab struct {
 	b        *testing.B
 	scenario scenario.Scenario
-	where    runner.Where
+	where    servers.Where
 	server   servers.Server
 }
 
@@ -128,7 +129,7 @@ func (l lab) runHarness(ctx context.Context, like measurement) measurement {
 // busySpan is the time from a history's first send to the last acknowledgement
 // of a message that was sent before the drain.
 func busySpan(path string, drain time.Duration) (time.Duration, error) {
-	source, err := runner.Open(path)
+	source, err := results.Open(path)
 	if err != nil {
 		return 0, err
 	}

@@ -109,7 +109,7 @@ func (l *lab) prepare(ctx context.Context, t trial) (runner.Plan, error) {
 	if !s.Allows(runtime) {
 		return runner.Plan{}, fmt.Errorf("%s cannot use the %s runtime: %w", s.Name, runtime, errWrongRuntime)
 	}
-	plan, err := runner.Prepare(ctx, s, runner.Where{Runtime: runtime})
+	plan, err := runner.Prepare(ctx, s, servers.Where{Runtime: runtime})
 	return plan, cmp.Or(context.Cause(ctx), err)
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/history"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -24,7 +23,7 @@ type price struct {
 }
 
 func priceOf(run results.Summary) (price, error) {
-	source, err := runner.Open(run.Path)
+	source, err := results.Open(run.Path)
 	if err != nil {
 		return price{}, err
 	}

@@ -88,7 +88,7 @@ func discover(b *testing.B, bug timingBug, aim wire.Point, duration time.Duratio
 		b.Fatal(err)
 	}
 	s.Duration, s.Producers.Rate, s.Queue = duration, 50, s.Queue.With(adapters.Settings{adapters.Lease: time.Second})
-	s.Nemesis = nemesis.Plan{Gap: 200 * time.Millisecond, Faults: []nemesis.Fault{{Kind: bug.fault, On: aim, Target: []string{"consumers"}}}}
+	s.Nemesis = nemesis.Settings{Gap: 200 * time.Millisecond, Faults: []nemesis.Fault{{Kind: bug.fault, On: aim, Target: []string{"consumers"}}}}
 	if bug.point == wire.SendReply {
 		s.Nemesis.Faults[0].Target = []string{"producers"}
 	}
@@ -102,7 +102,7 @@ func discover(b *testing.B, bug timingBug, aim wire.Point, duration time.Duratio
 		seeded := s
 		seeded.Seed = new(uint64(i + 1))
 		runs.Go(func() error {
-			summary, err := runner.Once(b.Context(), seeded, runner.Where{Runtime: servers.Builtin}, filepath.Join(dir, fmt.Sprint(i)))
+			summary, err := runner.Once(b.Context(), seeded, servers.Where{Runtime: servers.Builtin}, filepath.Join(dir, fmt.Sprint(i)))
 			discoveries[i] = firstAnomaly(summary.Result, bug.cause, duration)
 			return err
 		})

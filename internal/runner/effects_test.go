@@ -16,7 +16,7 @@ import (
 	"github.com/oncecheck/oncecheck/results"
 )
 
-func runAsExpected(t *testing.T, text string, where runner.Where) results.Summary {
+func runAsExpected(t *testing.T, text string, where servers.Where) results.Summary {
 	t.Helper()
 	s, err := scenario.Parse("test.yaml", []byte(text))
 	if name, bundled := strings.CutPrefix(text, "bundled "); bundled {
@@ -40,7 +40,7 @@ func TestBundledScenariosOnNativePostgres(t *testing.T) {
 	for _, name := range []string{"postgres-two-phase", "postgres-inbox", "postgres-separate-commits"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			runAsExpected(t, "bundled "+name, runner.Where{Runtime: servers.Native})
+			runAsExpected(t, "bundled "+name, servers.Where{Runtime: servers.Native})
 		})
 	}
 }
@@ -48,7 +48,7 @@ func TestBundledScenariosOnNativePostgres(t *testing.T) {
 func TestOnlyTheCallIsRepeatedAndAnExternalServerIsLeftClean(t *testing.T) {
 	t.Parallel()
 	at := servicestest.Start(t, servers.Spec{Service: "postgres", Runtime: servers.Native}).Nodes()[0].Endpoint()
-	summary := runAsExpected(t, "bundled postgres-two-phase-http", runner.Where{Endpoint: at.URL.String()})
+	summary := runAsExpected(t, "bundled postgres-two-phase-http", servers.Where{Endpoint: at.URL.String()})
 	sent := summary.Counts.Delivered
 	if rows, calls := summary.Effects[0], summary.Effects[1]; rows != (checkers.EffectCounts{Name: "d1", Committed: sent}) || calls.Committed <= sent {
 		t.Errorf("%d messages had the effects %+v", sent, summary.Effects)
@@ -72,5 +72,5 @@ broker: postgres
 duration: 500ms
 effects: {commit: inbox}
 nemesis: {faults: [{kind: kill, target: d1, at: 100ms, on: ack, permanent: true}]}
-expect: {verdict: inconclusive, absent: [lost, duplicated]}`, runner.Where{Runtime: servers.Native})
+expect: {verdict: inconclusive, absent: [lost, duplicated]}`, servers.Where{Runtime: servers.Native})
 }

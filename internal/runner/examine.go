@@ -18,7 +18,7 @@ func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 	verdicts := results.Verdicts{judged.Guarantee: judged.Verdict}
 	for _, guarantee := range history.Guarantees() {
 		if guarantee != judged.Guarantee {
-			other, err := Judge(judged.Path, guarantee)
+			other, err := results.Judge(judged.Path, guarantee)
 			if err != nil {
 				return verdicts, err
 			}
@@ -28,9 +28,9 @@ func JudgeByEach(judged results.Summary) (results.Verdicts, error) {
 	return verdicts, nil
 }
 
-// Examine is [Judge], with all else that a comparison needs of a run.
+// Examine is [results.Judge], with all else that a comparison needs of a run.
 func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun, err error) {
-	if run.Summary, err = Judge(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
+	if run.Summary, err = results.Judge(path, guarantee); errors.As(err, new(*checkers.ContradictionError)) {
 		return run, fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
 		return run, err
@@ -41,7 +41,7 @@ func Examine(path string, guarantee history.Guarantee) (run results.ComparedRun,
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		run.Folder = results.Folder(path)
 	}
-	source, err := Open(path)
+	source, err := results.Open(path)
 	if err != nil {
 		return run, err
 	}

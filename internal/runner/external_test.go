@@ -27,7 +27,7 @@ func runAt(t *testing.T, mock servicestest.Mock, text string) (results.Summary, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return runner.Once(t.Context(), s, runner.Where{Endpoint: mock.Endpoint}, filepath.Join(t.TempDir(), "run"))
+	return runner.Once(t.Context(), s, servers.Where{Endpoint: mock.Endpoint}, filepath.Join(t.TempDir(), "run"))
 }
 
 func TestCountsThatAreStaleOrAbsentConvictNobody(t *testing.T) {

@@ -16,13 +16,6 @@ import (
 	"github.com/oncecheck/oncecheck/nemesis"
 )
 
-// Where says which server to use.
-type Where struct {
-	Runtime servers.Runtime
-	// Endpoint is an external server's URL. It may hold a password.
-	Endpoint string
-}
-
 // Plan is a run that has been checked in full, but not begun.
 type Plan struct {
 	scenario.Resolved
@@ -38,7 +31,7 @@ type Plan struct {
 
 // Prepare checks a scenario against this machine and schedules its faults. It
 // starts nothing and writes nothing.
-func Prepare(ctx context.Context, s scenario.Scenario, where Where) (p Plan, err error) {
+func Prepare(ctx context.Context, s scenario.Scenario, where servers.Where) (p Plan, err error) {
 	p.ID = strings.ToLower(rand.Text()[:10])
 	if p.Resolved, err = s.Resolve("oncecheck-" + p.ID); err != nil {
 		return Plan{}, err

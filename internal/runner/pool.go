@@ -14,7 +14,7 @@ import (
 )
 
 // New prepares a scenario, and makes the folder for its run.
-func New(ctx context.Context, s scenario.Scenario, where Where, dir string) (*Run, error) {
+func New(ctx context.Context, s scenario.Scenario, where servers.Where, dir string) (*Run, error) {
 	plan, err := Prepare(ctx, s, where)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ type pooled struct {
 // one, and this run is made again on a server of its own: whichever run kills
 // servers then harms only itself. A run that failed stands, since its history
 // is the proof.
-func (p *Pool) Once(ctx context.Context, s scenario.Scenario, where Where, dir string) (results.Summary, error) {
+func (p *Pool) Once(ctx context.Context, s scenario.Scenario, where servers.Where, dir string) (results.Summary, error) {
 	run, err := New(ctx, s, where, dir)
 	if err != nil {
 		return results.Summary{}, err

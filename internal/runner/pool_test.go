@@ -29,12 +29,12 @@ nemesis: {faults: [{kind: cut, at: 0s, on: ack-reply}]}`))
 	dir := t.TempDir()
 	pool := Pool{Logs: dir}
 	expectPass := func(name string, shared bool) {
-		summary, err := pool.Once(t.Context(), s, Where{Runtime: servers.Native}, filepath.Join(dir, name))
+		summary, err := pool.Once(t.Context(), s, servers.Where{Runtime: servers.Native}, filepath.Join(dir, name))
 		if err != nil || summary.Verdict != checkers.Pass || strings.Contains(summary.Text(), "was shared") != shared {
 			t.Errorf("%s: %v\n%s", name, err, summary.Text())
 		}
 	}
-	plan, err := Prepare(t.Context(), s, Where{Runtime: servers.Native})
+	plan, err := Prepare(t.Context(), s, servers.Where{Runtime: servers.Native})
 	if err != nil {
 		t.Fatal(err)
 	}

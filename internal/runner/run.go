@@ -77,7 +77,7 @@ func (r *Run) Execute(ctx context.Context) (results.Summary, error) {
 	}
 
 	r.enter(Judging)
-	summary, err := Judge(r.Folder.Path(results.HistoryFile), "")
+	summary, err := results.Judge(r.Folder.Path(results.HistoryFile), "")
 	if err != nil {
 		// However the history came to be unreadable, it is no fault of the user's.
 		return results.Summary{}, errors.New("judge the run: " + err.Error())
@@ -109,7 +109,7 @@ func (r *Run) store() (string, error) {
 }
 
 // Once prepares a scenario and executes it in a new folder, unwatched.
-func Once(ctx context.Context, s scenario.Scenario, where Where, dir string) (results.Summary, error) {
+func Once(ctx context.Context, s scenario.Scenario, where servers.Where, dir string) (results.Summary, error) {
 	run, err := New(ctx, s, where, dir)
 	if err != nil {
 		return results.Summary{}, err

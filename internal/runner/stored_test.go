@@ -12,6 +12,7 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/judge"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/runner"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -23,7 +24,7 @@ func TestStoredRunOfFormat1Opens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := runner.Prepare(t.Context(), s, runner.Where{Runtime: runtime})
+	plan, err := runner.Prepare(t.Context(), s, servers.Where{Runtime: runtime})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +42,7 @@ func TestStoredRunOfFormat2Opens(t *testing.T) {
 	}
 
 	// Had one queue never delivered one message, the run would fail and name it.
-	source, err := runner.Open(string(folder))
+	source, err := results.Open(string(folder))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +77,7 @@ func judgeAsStored(t *testing.T, folder results.Folder) (stored results.Summary)
 		t.Fatal(err)
 	}
 
-	judged, err := runner.Judge(string(folder), "")
+	judged, err := results.Judge(string(folder), "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,6 +31,8 @@ const maxKeys = 100_000
 // its valid neighbours, and refuses what the library would guess at.
 type decoder struct {
 	source
+	// anyWords lifts the limit on words, for a file that a run has stored.
+	anyWords bool
 	// aliases is the number of aliases being expanded, and aliased counts the
 	// values that any have stood for, with their aliasedBytes.
 	aliases, aliased, aliasedBytes int

@@ -92,30 +92,37 @@ func ScheduleYAML(schedule nemesis.Schedule) ([]byte, error) { return Dump(store
 // LoadSchedule reads a stored schedule.
 func LoadSchedule(file string) (nemesis.Schedule, error) {
 	var stored storedSchedule
-	_, err := ReadInto(file, &stored)
+	d := newDecoder(file)
+	d.anyWords = true // Each fault names all its targets, of which a run may have thousands.
+	err := d.read(&stored)
 	return stored.Faults, err
 }
 
 // ReadInto fills the struct that into points at from a YAML file, by the rules
 // and with the errors of a scenario file.
-func ReadInto(file string, into any) (Source, error) {
-	text, err := readFile(file)
-	if err != nil {
-		return Source{}, &Error{Problem: err.Error()}
-	}
+func ReadInto(file string, into any) (Places, error) {
 	d := newDecoder(file)
-	root, err := d.document(text)
-	if err == nil {
-		err = d.decode(root, reflect.ValueOf(into).Elem(), "")
-	}
-	return Source{d.source}, err
+	err := d.read(into)
+	return Places{d.source}, err
 }
 
-// Source places mistakes in a file that [ReadInto] has read.
-type Source struct{ source source }
+func (d *decoder) read(into any) error {
+	text, err := readFile(d.file)
+	if err != nil {
+		return &Error{Problem: err.Error()}
+	}
+	root, err := d.document(text)
+	if err != nil {
+		return err
+	}
+	return d.decode(root, reflect.ValueOf(into).Elem(), "")
+}
+
+// Places knows where each key stood in a file that [ReadInto] has read.
+type Places struct{ source source }
 
 // Errorf reports a mistake at a key.
-func (s Source) Errorf(key, format string, args ...any) error {
+func (s Places) Errorf(key, format string, args ...any) error {
 	return s.source.errorf(key, format, args...)
 }
 
@@ -125,7 +132,7 @@ func newDecoder(file string) *decoder {
 
 // document parses a file that holds one YAML document.
 func (d *decoder) document(text []byte) (*yaml.Node, error) {
-	if err := checkSize(text); err != nil {
+	if err := checkSize(text, d.anyWords); err != nil {
 		return nil, d.errorf("", "%v", err)
 	}
 	loader, err := yaml.NewLoader(bytes.NewReader(text))

@@ -40,7 +40,7 @@ type Scenario struct {
 	Producers Producers         `yaml:"producers"`
 	Consumers Consumers         `yaml:"consumers"`
 	Effects   workloads.Effects `yaml:"effects,omitempty"`
-	Nemesis   nemesis.Plan      `yaml:"nemesis"`
+	Nemesis   nemesis.Settings  `yaml:"nemesis"`
 	Drain     Drain             `yaml:"drain"`
 	Expect    Expect            `yaml:"expect"`
 
@@ -192,7 +192,7 @@ func defaults() Scenario {
 		Consumers: Consumers{
 			Consumers: workloads.Consumers{Count: 3, Batch: 10, Processing: 5 * time.Millisecond, Ack: workloads.AckAfter, Timeout: time.Second},
 		},
-		Nemesis: nemesis.Plan{Gap: 300 * time.Millisecond},
+		Nemesis: nemesis.Settings{Gap: 300 * time.Millisecond},
 		Drain:   Drain{Patience: 30 * time.Second},
 		Expect:  Expect{Outcome: Outcome{Verdict: checkers.Pass}},
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// These leave room for the longest schedule. The YAML parser takes some hundred
+// These leave room for a scenario with the most faults. The YAML parser takes some hundred
 // bytes for each word or sign, so a limit on bytes alone would allow it gigabytes.
 const (
 	maxFileSize = 16 << 20
@@ -23,7 +23,7 @@ func ReadText(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkSize(text); err != nil {
+	if err := checkSize(text, false); err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
 	return string(text), nil
@@ -39,11 +39,11 @@ func readFile(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 }
 
-func checkSize(text []byte) error {
+func checkSize(text []byte, anyWords bool) error {
 	if len(text) > maxFileSize {
 		return fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	if countWords(text) > maxWords {
+	if !anyWords && countWords(text) > maxWords {
 		return fmt.Errorf("the file has more than the limit of %d words and punctuation marks", maxWords)
 	}
 	return nil

@@ -116,7 +116,7 @@ func (k Kind) Choose(ctx context.Context, spec Spec) (Plan, error) {
 	var missing []Availability
 	var notes []string
 	for _, o := range offers {
-		found := k.look(ctx, o)
+		found := k.availability(ctx, o)
 		if err := ctx.Err(); err != nil {
 			return Plan{}, err
 		}

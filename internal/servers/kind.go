@@ -97,13 +97,13 @@ type Availability struct {
 func (k Kind) Survey(ctx context.Context) (all []Availability) {
 	for _, o := range k.Offers {
 		if o.Runtime != External {
-			all = append(all, k.look(ctx, o))
+			all = append(all, k.availability(ctx, o))
 		}
 	}
 	return all
 }
 
-func (k Kind) look(ctx context.Context, o Offer) Availability {
+func (k Kind) availability(ctx context.Context, o Offer) Availability {
 	detail, err := o.Find(ctx)
 	if err != nil {
 		detail = err.Error()

@@ -51,6 +51,7 @@ type Child struct {
 	Group *process.Group
 }
 
+// Boot implements [Machine].
 func (c *Child) Boot(context.Context) (*Life, error) {
 	group, err := process.Start(process.Command{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Output: c.Log})
 	if err != nil {
@@ -66,6 +67,7 @@ var processSignals = map[Signal]process.Signal{
 	Kill: process.Kill, Terminate: process.Terminate, Freeze: process.Freeze, Thaw: process.Thaw,
 }
 
+// Signal implements [Machine].
 func (c *Child) Signal(_ context.Context, s Signal) error { return c.Group.Signal(processSignals[s]) }
 
 // NewChild prepares a node's command, with a private folder as its home. Of

@@ -18,6 +18,7 @@ const (
 	// startTimeout is generous, since a server that dies is noticed at once.
 	startTimeout  = 3 * time.Minute
 	helperTimeout = 10 * time.Minute
+	// ProbeTimeout bounds one request to a server that may not be ready.
 	ProbeTimeout  = 20 * time.Second
 	probeInterval = 100 * time.Millisecond
 

@@ -26,6 +26,13 @@ const (
 // Runtimes lists the real runtimes, in the order that [Auto] prefers them.
 func Runtimes() []Runtime { return []Runtime{Docker, Native, Builtin, External} }
 
+// Where is the user's choice of a server.
+type Where struct {
+	Runtime Runtime
+	// Endpoint is an external server's URL. It may hold a password.
+	Endpoint string
+}
+
 // Spec says what server a run needs. The comments give keys in a scenario.
 type Spec struct {
 	// Service is the name of a broker or a store.

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// sockets holds the sockets of an in-process server, so that they can be
+// Sockets holds the sockets of an in-process server, so that they can be
 // frozen or closed all at once, as a process's are by a signal.
 type Sockets struct {
 	// frozen, while it is set, is closed by the next thaw.
@@ -22,6 +22,7 @@ type Sockets struct {
 	open map[io.Closer]struct{}
 }
 
+// NewSockets returns an empty set.
 func NewSockets() *Sockets { return &Sockets{open: map[io.Closer]struct{}{}} }
 
 func (s *Sockets) freeze() {
@@ -38,6 +39,7 @@ func (s *Sockets) thaw() {
 	}
 }
 
+// CloseAll closes every socket, and any that comes later.
 func (s *Sockets) CloseAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -69,6 +71,7 @@ func (s *Sockets) adopt(socket io.Closer) error {
 	return nil
 }
 
+// Listen returns a listener whose connections join the set.
 func (s *Sockets) Listen(addr netip.AddrPort) (net.Listener, error) {
 	// The port is ours, but a child process that is being started holds a copy of
 	// our last listener on it until it has executed its own program.

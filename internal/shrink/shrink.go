@@ -32,7 +32,7 @@ const (
 
 // Shrinker holds the settings of one search.
 type Shrinker struct {
-	Where runner.Where
+	Where servers.Where
 	// Budget bounds the search together with the measurement of its result.
 	Budget time.Duration
 	// Trials is how many runs in a row a smaller scenario must show the anomaly

@@ -6,7 +6,6 @@ import (
 
 	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/queue"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
@@ -32,7 +31,7 @@ func shrinkNeedle(t *testing.T, budget time.Duration) (Result, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shrinker := Shrinker{Where: runner.Where{Runtime: servers.Builtin}, Budget: budget, Trials: 1, Parallel: 8}
+	shrinker := Shrinker{Where: servers.Where{Runtime: servers.Builtin}, Budget: budget, Trials: 1, Parallel: 8}
 	// A finding without stories points at no fault, so the search has to find it.
 	return shrinker.Shrink(t.Context(), s, checkers.Finding{Cause: queue.CauseAckBeforeProcessing, Fails: true})
 }

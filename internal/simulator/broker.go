@@ -81,11 +81,11 @@ type Broker struct {
 	bugs    bugs
 	mesh    *mesh // nil without replicas
 
-	timers   indexedHeap[*timer]
-	alarm    *time.Timer
-	alarmAt  time.Time   // zero while the alarm is off
-	watchers int         // blocked calls and held sessions
-	stirred  []*waitlist // those whose waiters may be able to proceed
+	timers    indexedHeap[*timer]
+	alarm     *time.Timer
+	alarmAt   time.Time   // zero while the alarm is off
+	watchers  int         // blocked calls and held sessions
+	signalled []*waitlist // those whose waiters may be able to proceed
 }
 
 // New returns a broker with no queues.
@@ -155,7 +155,7 @@ func (b *Broker) DeleteQueue(name string) error {
 	for _, g := range q.groups {
 		g.holder.end(uncounted) // only held groups outlive a purge
 	}
-	b.stir(&q.waiters)
+	b.signal(&q.waiters)
 	return nil
 }
 

@@ -73,7 +73,7 @@ func (b *Broker) ring() {
 // waitlist holds blocked calls, oldest first.
 type waitlist struct {
 	list.List
-	stirred bool
+	signalled bool
 }
 
 // waiter is a blocked call. Whoever makes progress possible runs try on its
@@ -85,7 +85,7 @@ type waiter struct {
 	done chan struct{}
 }
 
-// await runs try under the lock, now and whenever l is stirred, until it
+// await runs try under the lock, now and whenever l is signalled, until it
 // reports that it has finished or ctx ends.
 func (b *Broker) await(ctx context.Context, l *waitlist, try func() bool) error {
 	if err := ctx.Err(); err != nil {
@@ -122,18 +122,18 @@ func (b *Broker) dismiss(l *waitlist, place *list.Element) {
 	b.watchers--
 }
 
-// stir has l's waiters tried again before the lock is released.
-func (b *Broker) stir(l *waitlist) {
-	if l.Len() > 0 && !l.stirred {
-		l.stirred = true
-		b.stirred = append(b.stirred, l)
+// signal has l's waiters tried again before the lock is released.
+func (b *Broker) signal(l *waitlist) {
+	if l.Len() > 0 && !l.signalled {
+		l.signalled = true
+		b.signalled = append(b.signalled, l)
 	}
 }
 
 func (b *Broker) serveWaiters() {
-	// Serving one list can stir another, by dead-lettering.
-	for i := 0; i < len(b.stirred); i++ {
-		l := b.stirred[i]
+	// Serving one list can signal another, by dead-lettering.
+	for i := 0; i < len(b.signalled); i++ {
+		l := b.signalled[i]
 		for l.Len() > 0 {
 			w := l.Front().Value.(*waiter)
 			if w.err = w.ctx.Err(); w.err == nil && !w.try() {
@@ -141,8 +141,8 @@ func (b *Broker) serveWaiters() {
 			}
 			b.dismiss(l, l.Front())
 		}
-		l.stirred = false
+		l.signalled = false
 	}
-	clear(b.stirred)
-	b.stirred = b.stirred[:0]
+	clear(b.signalled)
+	b.signalled = b.signalled[:0]
 }

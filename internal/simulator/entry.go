@@ -82,12 +82,12 @@ func (q *Queue) review(g *group) {
 	case g.holder != nil:
 		q.open.drop(g)
 		if len(g.ready) > 0 {
-			q.b.stir(&g.holder.waiters)
+			q.b.signal(&g.holder.waiters)
 		}
 	case len(g.ready) > 0 && g.ready[0].mayPass(g.firstBlocking()):
 		g.head = g.ready[0].turn
 		q.open.put(g)
-		q.b.stir(&q.waiters)
+		q.b.signal(&q.waiters)
 	default:
 		q.open.drop(g)
 		if len(g.ready) == 0 && g.leased == 0 {

@@ -153,6 +153,6 @@ func (s *Session) end(t tally) {
 	s.queue.review(s.group)
 	b.timers.drop(&s.timer)
 	b.watchers--
-	b.stir(&s.waiters)
+	b.signal(&s.waiters)
 	close(s.done)
 }

@@ -3,15 +3,10 @@ package subject
 import (
 	"cmp"
 	"maps"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/oncecheck/oncecheck/internal/subject/fence"
 )
 
 // markVariable is in the environment of every process of one run.
@@ -40,8 +35,8 @@ func toolHomes() map[string]string {
 type Environment map[string]string
 
 // NewEnvironment returns a clean environment, in which a program finds no
-// credentials and reaches no other host by accident. It is no sandbox.
-func NewEnvironment(mark, home string, refuser *Fence) Environment {
+// credentials and reaches no other host by accident.
+func NewEnvironment(mark, home string, refuser *RefusingProxy) Environment {
 	env := Environment{
 		markVariable: mark, "HOME": home, "TMPDIR": home, "PYTHONUNBUFFERED": "1",
 		"AWS_ACCESS_KEY_ID": "oncecheck", "AWS_SECRET_ACCESS_KEY": "oncecheck", "AWS_EC2_METADATA_DISABLED": "true",
@@ -74,74 +69,4 @@ func (e Environment) List() []string {
 		list = append(list, name+"="+e[name])
 	}
 	return list
-}
-
-// Fence is an HTTP proxy that refuses everything, and remembers which hosts
-// were asked for.
-type Fence struct {
-	address string
-	server  *http.Server
-
-	mu       sync.Mutex
-	hosts    []string
-	refusals []fence.Refusal
-}
-
-// metadataAddress is the one that SDKs would have asked, had they not been sent here.
-const metadataAddress = "169.254.169.254:80"
-
-// NewFence starts a fence on loopback.
-func NewFence() (f *Fence, err error) {
-	f = new(Fence)
-	f.server, f.address, err = serve(http.HandlerFunc(f.refuse))
-	return f, err
-}
-
-func (f *Fence) refuse(w http.ResponseWriter, r *http.Request) {
-	const mostHosts, longestHost = 20, 255
-	host := r.Host[:min(len(r.Host), longestHost)]
-	refusal := fence.Refusal{Protocol: fence.HTTP, Address: strings.ToLower(host)}
-	if host == f.address {
-		host = "a cloud's metadata service"
-		refusal.Address, refusal.Host = metadataAddress, host
-	} else if _, _, err := net.SplitHostPort(host); err != nil {
-		refusal.Address += ":80"
-	}
-	f.mu.Lock()
-	if !slices.Contains(f.hosts, host) && len(f.hosts) < mostHosts {
-		f.hosts, f.refusals = append(f.hosts, host), append(f.refusals, refusal)
-	}
-	f.mu.Unlock()
-	http.Error(w, "Oncecheck refused a connection to "+host+": a consumer under test may reach only loopback.", http.StatusForbidden)
-}
-
-// Refused lists the hosts that were asked for.
-func (f *Fence) Refused() []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Clone(f.hosts)
-}
-
-// Refusals lists the same as addresses.
-func (f *Fence) Refusals() []fence.Refusal {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Clone(f.refusals)
-}
-
-// Address is where it listens, which a [fence.Fence] has to allow.
-func (f *Fence) Address() string { return f.address }
-
-// Close stops the fence.
-func (f *Fence) Close() error { return f.server.Close() }
-
-// serve starts an HTTP server on a free port of loopback.
-func serve(handler http.Handler) (_ *http.Server, address string, _ error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, "", err
-	}
-	server := &http.Server{Handler: handler}
-	go func() { _ = server.Serve(listener) }() // It ends when it is closed.
-	return server, listener.Addr().String(), nil
 }

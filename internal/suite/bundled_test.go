@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/suite"
@@ -24,7 +23,7 @@ func expectAllHeld(t *testing.T, runtime servers.Runtime, parallel int, adjust f
 		}
 	}
 	record, err := suite.Suite{
-		Scenarios: kept, Where: runner.Where{Runtime: runtime}, Seeds: 1, Parallel: parallel,
+		Scenarios: kept, Where: servers.Where{Runtime: runtime}, Seeds: 1, Parallel: parallel,
 		Folder: results.Folder(t.ArtifactDir()), Report: func(text string) { t.Log(strings.TrimSpace(text)) },
 	}.Run(t.Context())
 	must(t, err)

@@ -35,7 +35,7 @@ func TestPartitionedClusterLosesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	summary, err := runner.Once(t.Context(), s, runner.Where{Runtime: servers.Native}, filepath.Join(t.ArtifactDir(), "run"))
+	summary, err := runner.Once(t.Context(), s, servers.Where{Runtime: servers.Native}, filepath.Join(t.ArtifactDir(), "run"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -155,7 +155,7 @@ func (s Suite) matrixRows() ([][]scenario.Setting, error) {
 
 // validate finds mistakes in the scenarios of all shards before any is run. A
 // server that this machine lacks is no mistake: its cases come out undecided.
-func (p plan) validate(ctx context.Context, where runner.Where) error {
+func (p plan) validate(ctx context.Context, where servers.Where) error {
 	for i, v := range p.variants {
 		if i > 0 && v.text == p.variants[i-1].text {
 			continue

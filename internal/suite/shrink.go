@@ -11,6 +11,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/shrink"
 	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
@@ -39,7 +40,7 @@ func unexpectedFinding(outcome scenario.Outcome, findings []checkers.Finding) (c
 type quarry struct {
 	*results.SuiteCase
 	scenario scenario.Scenario
-	where    runner.Where
+	where    servers.Where
 	finding  checkers.Finding
 }
 
@@ -91,7 +92,7 @@ func (e *execution) quarryOf(ctx context.Context, c *results.SuiteCase) (q quarr
 	if err != nil {
 		return q, false, err
 	}
-	summary, err := runner.Judge(string(c.Folder), "")
+	summary, err := results.Judge(string(c.Folder), "")
 	q.finding, found = unexpectedFinding(plan.Expect.On(plan.Host.Name), summary.Findings)
 	return q, found, err
 }

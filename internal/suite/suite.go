@@ -17,6 +17,7 @@ import (
 	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/words"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -34,7 +35,7 @@ type Suite struct {
 	// Night is the date under which it counts in trends. Empty is today, in UTC.
 	Night string
 
-	Where runner.Where
+	Where servers.Where
 	// Parallel is the number of runs at a time.
 	Parallel int
 	// Budget, unless zero, bounds the runs together with the shrinking.

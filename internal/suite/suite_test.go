@@ -12,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/oncecheck/oncecheck/checkers"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/suite"
@@ -36,7 +35,7 @@ func briefSuite(t *testing.T, seeds int, matrix ...string) suite.Suite {
 	base, err := scenario.Parse("brief", []byte(brief))
 	must(t, err)
 	s := suite.Suite{
-		Scenarios: []scenario.Scenario{base}, Seeds: seeds, Where: runner.Where{Runtime: servers.Builtin}, Parallel: 8,
+		Scenarios: []scenario.Scenario{base}, Seeds: seeds, Where: servers.Where{Runtime: servers.Builtin}, Parallel: 8,
 		Night: "2027-01-02", Folder: results.Folder(t.TempDir()),
 	}
 	for _, text := range matrix {

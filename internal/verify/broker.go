@@ -179,6 +179,8 @@ func (r *Run) chooseParallel() {
 	switch {
 	case r.Database.Existing:
 		shared = "your database"
+	case r.sharesStores():
+		shared = "the address of a store"
 	case r.Host.Limits().Connections > 0:
 		shared = fmt.Sprintf("the %d connections that %s allows", r.Host.Limits().Connections, r.Host.Limits().Of)
 	case r.Host.Provisioned():

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/oncecheck/oncecheck/internal/subject"
 	"github.com/oncecheck/oncecheck/internal/wait"
 )
 
@@ -133,7 +131,7 @@ func (c canary) await(ctx context.Context, problemWith func(observer int) string
 		// An end that is noted first comes after all that the instance did.
 		ended := !c.fleet.has(func(i *instance) bool { return len(i.Exits()) == 0 })
 		restless := c.fleet.has((*instance).restless)
-		left, err := c.progress.unfinished(ctx)
+		left, _, err := c.progress.unfinished(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -141,7 +139,7 @@ func (c canary) await(ctx context.Context, problemWith func(observer int) string
 			empty.reset()
 		}
 		delivered := c.traffic.firstDelivery()
-		absent := slices.IndexFunc(c.fleet.instances, func(i *instance) bool { return !i.reached.Load() })
+		absent := slices.IndexFunc(c.fleet.instances, (*instance).neverReached)
 		if delivered.IsZero() {
 			working.reset()
 			if ended || waiting.read() > c.run.Sweep.Start {
@@ -152,8 +150,8 @@ func (c canary) await(ctx context.Context, problemWith func(observer int) string
 		for i := range c.effects.observers {
 			if problem := problemWith(i); problem == "" {
 				continue
-			} else if restless || working.read() > c.progress.patience() || c.progress.gaveUp(empty.read()/2) {
-				return false, c.broken("The consumer received the canary, but " + problem + ".")
+			} else if restless || working.read() > c.progress.patience() || c.isIdle(empty.read()) {
+				return false, c.broken("The consumer received the canary, but " + problem + ". If it puts its work off, raise sweep.settle.")
 			}
 			return false, nil
 		}
@@ -166,6 +164,17 @@ func (c canary) await(ctx context.Context, problemWith func(observer int) string
 			return false, c.broken(fmt.Sprintf("One instance works, but %s does not connect beside it. If they need ports of their own, use PORT.", c.fleet.instances[absent].Name))
 		}
 		return left == 0 && absent < 0, nil
+	})
+}
+
+// isIdle says whether a consumer whose queue has been empty for so long shows no
+// sign of work that it has put off: a poller, or a message parked for a retry.
+// That convicts nobody, but ends the test with advice.
+func (c canary) isIdle(emptyFor time.Duration) bool {
+	settle := c.progress.settle()
+	return emptyFor > 2*settle && !c.fleet.has(func(i *instance) bool { return !i.Ready() }) && inspect(c.traffic, func(s *seen) bool {
+		parked := s.republished && !c.run.hasOutput()
+		return !parked && time.Since(s.lastEffect) > settle
 	})
 }
 
@@ -186,11 +195,8 @@ func (c canary) whyNoDelivery(ended bool) string {
 }
 
 func (c canary) broken(problem string) error {
-	if hosts := c.run.fence.Refused(); len(hosts) > 0 {
-		problem += " It tried to reach " + strings.Join(hosts, ", ") + ", which was refused."
-	}
 	if c.journal.number > 0 && c.run.parallel > 1 {
 		problem += " It worked when it ran alone: try --parallel 1."
 	}
-	return &BrokenLink{c.run.secrets.Hide(problem), subject.LastLines(c.fleet.printed())}
+	return c.fleet.broken(problem, c.fleet.printed())
 }

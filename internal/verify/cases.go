@@ -42,7 +42,7 @@ func (t *trial) sendFollowed(ctx context.Context, size int) (*message, error) {
 func (t *trial) process(ctx context.Context) (*message, error) {
 	m, err := t.sendFollowed(ctx, 1)
 	if err == nil {
-		_, err = t.progress.awaitWork(ctx, true)
+		err = t.watch.awaitWork(ctx, true)
 	}
 	return m, err
 }
@@ -62,7 +62,7 @@ func (t *trial) catch(ctx context.Context, size int, matches func(*crossing) boo
 		case <-ctx.Done():
 		}
 		var left int
-		if left, err = t.progress.unfinished(ctx); left > 0 {
+		if left, _, err = t.progress.unfinished(ctx); left > 0 {
 			done.reset()
 		}
 	}
@@ -70,6 +70,21 @@ func (t *trial) catch(ctx context.Context, size int, matches func(*crossing) boo
 		return nil, err // The rig releases what the hold may yet catch.
 	}
 	return stepOf(hold.Withdraw()), nil
+}
+
+// missedError says that a case which applies to the consumer did not come about.
+type missedError struct{ error }
+
+// mustCatch is like catch, but tries again with new messages, and fails if the step
+// that what names never comes.
+func (t *trial) mustCatch(ctx context.Context, size int, what string, matches func(*crossing) bool) (*crossing, error) {
+	const tries = 3
+	for range tries {
+		if c, err := t.catch(ctx, size, matches); c != nil || err != nil {
+			return c, err
+		}
+	}
+	return nil, &missedError{fmt.Errorf("the fault found no instant to strike: it waited for %s in %d tries", what, tries)}
 }
 
 func playNoFault(ctx context.Context, t *trial) error {
@@ -113,18 +128,22 @@ func (s strike) play(ctx context.Context, t *trial) error {
 	if t.queue.Contract.Ordered {
 		size = groupSize
 	}
-	c, err := t.catch(ctx, size, func(c *crossing) bool { return c.action == s.at.action && c.nth == s.at.nth })
-	if c == nil {
+	c, err := t.mustCatch(ctx, size, "the one "+s.at.String(), func(c *crossing) bool { return c.action == s.at.action && c.nth == s.at.nth })
+	if err != nil {
 		return err
 	}
-	return s.land(ctx, t, c)
+	interrupted := t.traffic.interrupt(c.action)
+	if err = s.land(ctx, t, c); c.isEffect() && c.stopped {
+		t.interrupted = interrupted
+	}
+	return err
 }
 
 // playFailureInBatch fails the work on one message in the middle of several.
 func playFailureInBatch(first action) script {
 	return func(ctx context.Context, t *trial) error {
-		c, err := t.catch(ctx, t.batchSize(), func(c *crossing) bool { return c.action == first && c.nth > 1 })
-		if c == nil {
+		c, err := t.mustCatch(ctx, t.batchSize(), "the work on a second message", func(c *crossing) bool { return c.action == first && c.nth > 1 })
+		if err != nil {
 			return err
 		}
 		defer c.Release()
@@ -145,21 +164,4 @@ func playHalvedBatch(ctx context.Context, t *trial) error {
 	defer c.Release()
 	detail := fmt.Sprintf("the broker refused half of a batch from %s, at %s", c.by.Name, c.what)
 	return t.journal.inject(sweep.PartialBatch, c.by, detail, func() (bool, error) { return true, nil })
-}
-
-func playHalfOpen(ctx context.Context, t *trial) error {
-	c, err := t.catch(ctx, 1, (*crossing).isDelivery)
-	if c == nil {
-		return err
-	}
-	return t.journal.inject(sweep.HalfOpen, c.by, c.by.Name+"'s connection to the broker went silent before the delivery", func() (bool, error) {
-		reset := t.rig.Orphan(c.by.link(viaBroker))
-		c.stopped = true
-		c.Release()
-		if t.run.Sweep.Silent {
-			return true, nil
-		}
-		defer reset()
-		return true, wait.Sleep(ctx, max(t.queue.Lease, time.Second))
-	})
 }

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -66,7 +67,7 @@ func strikeAtRandom(ctx context.Context, t *trial) error {
 		s := strikes[random.IntN(len(strikes))]
 		hold := t.traffic.hold(func(c *crossing) bool { return c.action == s.at.action })
 		if c := stepOf(hold.Await(ctx, max(time.Second, 3*t.run.profile.latency))); c != nil {
-			if err := s.land(ctx, t, c); err != nil {
+			if err := s.land(ctx, t, c); err != nil && !errors.As(err, new(*missedError)) { // Others follow.
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -22,6 +23,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "consume" {
 		consumer(os.Args[2:]).run()
 	}
+	if len(os.Args) > 1 {
+		runTool(os.Args[1])
+	}
 	os.Exit(m.Run())
 }
 
@@ -30,7 +34,7 @@ type consumer []string
 
 func (c consumer) has(habit string) bool { return slices.Contains(c, habit) }
 
-var remembered = map[string]bool{}
+var remembered, failed = map[string]bool{}, map[string]bool{}
 
 type received struct{ Body, ReceiptHandle string }
 
@@ -57,6 +61,7 @@ func (c consumer) run() {
 		_, err := http.Get("http://payments.invalid/") //nolint:bodyclose // It is refused.
 		log.Println("asked elsewhere:", err)
 	}
+	c.takeUpHabits()
 	log.Println("environment:", os.Environ())
 	if c.has("flood") {
 		go func() {
@@ -68,6 +73,12 @@ func (c consumer) run() {
 	for {
 		var reply struct{ Messages []received }
 		request := map[string]any{"WaitTimeSeconds": 10, "MaxNumberOfMessages": 10}
+		if c.has("release") {
+			request["MaxNumberOfMessages"] = 2
+		}
+		if c.has("timeout") {
+			request["WaitTimeSeconds"] = 1
+		}
 		if c.has("long-lease") {
 			request["VisibilityTimeout"] = 6
 		}
@@ -87,6 +98,12 @@ func (c consumer) handleBatch(batch []received) {
 			if !c.has("ack-first") && !c.has("no-ack") {
 				remove()
 			}
+		case c.has("release"):
+			c.sqs("ChangeMessageVisibility", map[string]any{"ReceiptHandle": m.ReceiptHandle, "VisibilityTimeout": 0}, new(any))
+			return
+		case c.has("back-off"):
+			time.Sleep(10 * time.Second)
+			return
 		case c.has("hang"):
 			time.Sleep(time.Hour)
 		case !c.has("carry-on"):
@@ -101,6 +118,9 @@ func (c consumer) apply(body string) error {
 	if c.has("slow") {
 		time.Sleep(1500 * time.Millisecond)
 	}
+	if done, err := c.applyOtherwise(message.ID); done {
+		return err
+	}
 	switch {
 	case c.has("sqlite"):
 		db, _ := sql.Open("sqlite", os.Getenv("DATABASE_PATH")+"?_pragma=busy_timeout(10000)&_pragma=synchronous(0)")
@@ -108,10 +128,7 @@ func (c consumer) apply(body string) error {
 		_, err := db.Exec("INSERT INTO balances VALUES (?, 2.5) ON CONFLICT DO UPDATE SET amount = amount + 2.5", message.ID)
 		return err
 	case c.has("file"):
-		file, _ := os.OpenFile(os.Getenv("STATE_DIR")+"/done", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-		defer file.Close()
-		_, err := fmt.Fprintln(file, "paid", message.ID)
-		return err
+		return appendLine(os.Getenv("STATE_DIR")+"/done", "paid "+message.ID)
 	case c.has("forward"):
 		c.sqs("SendMessage", map[string]any{"QueueUrl": os.Getenv("OUTPUT_QUEUE_URL"), "MessageBody": body}, new(any))
 		return nil
@@ -136,7 +153,12 @@ func (c consumer) apply(body string) error {
 	if c.has("varying-path") {
 		url += "/" + message.Customer + "/" + os.Getenv("PASSED_TOKEN")
 	}
-	return post(url, header, []byte(body), new(any))
+	if failed[message.ID] && c.has("gives-up") {
+		return errors.New("it failed before")
+	}
+	err := post(url, header, []byte(body), new(any))
+	failed[message.ID] = err != nil
+	return err
 }
 
 func (consumer) sqs(action string, request map[string]any, reply any) {

@@ -167,19 +167,50 @@ func (e *effects) missing(o *observer, r reading) int {
 	return sent - len(had)
 }
 
-// soFar counts the effects, and those that are still missing.
-func (e *effects) soFar(ctx context.Context) (had, missing int, err error) {
+// tally is how far the effects have come.
+type tally struct {
+	// had counts the effects, and missing those that are still owed.
+	had, missing int
+	// incomplete is the most messages that any one effect lacks.
+	incomplete int
+}
+
+func (e *effects) soFar(ctx context.Context) (t tally, _ error) {
+	type half struct {
+		message int64
+		key     string
+	}
+	halves := map[string]map[half]bool{}
 	for _, o := range e.observers {
 		r, err := e.read(ctx, o)
 		if err != nil {
-			return 0, 0, err
+			return tally{}, err
 		}
+		halves[o.Name] = map[half]bool{}
 		for _, event := range r.events {
-			had += event.Count
+			t.had, halves[o.Name][half{event.Msg, event.Key}] = t.had+event.Count, true
 		}
-		missing += e.missing(o, r)
+		missing := e.missing(o, r)
+		t.missing, t.incomplete = t.missing+missing, max(t.incomplete, missing)
 	}
-	return had, missing, nil
+	// A message may have made two things, and announced only one so far.
+	for _, o := range e.observers {
+		for h := range halves[o.Announces] {
+			if !halves[o.Name][h] {
+				t.missing++
+			}
+		}
+	}
+	return t, nil
+}
+
+// counts returns how often a reading shows each message's effect.
+func (r reading) counts() map[int64]int {
+	counts := map[int64]int{}
+	for _, event := range r.events {
+		counts[event.Msg] += event.Count
+	}
+	return counts
 }
 
 // record records the effects, once the consumer is gone.

@@ -21,12 +21,22 @@ type environment struct {
 	dir    string
 	broker adapters.Endpoint
 	// queues holds the consumer's queue, and then its output queue if it has one.
-	queues []adapters.Queue
-	stores []openStore
+	queues   []adapters.Queue
+	stores   []openStore
+	boundary *boundary
+	// helperPort is the PORT of set-up commands and observers.
+	helperPort string
+	// hidden is a channel that programs are to find nothing on. emptyDir then stands
+	// in for the case's folder.
+	hidden   channel
+	emptyDir string
 
 	// brokerVariables names those that lead to the queue.
 	brokerVariables string
 }
+
+// helperName is the INSTANCE of set-up commands and observers.
+const helperName = "setup"
 
 // addresses are those by which one program reaches each channel.
 type addresses map[channel]string
@@ -39,7 +49,7 @@ func (e *environment) program(ctx context.Context, name string, argv []string, t
 	if err != nil {
 		return subject.Program{}, err
 	}
-	env := subject.NewEnvironment(e.run.id, filepath.Join(e.dir, name), e.run.fence)
+	env := subject.NewEnvironment(e.run.id, filepath.Join(e.dir, name), e.boundary.refuser)
 	if err := os.MkdirAll(env["HOME"], 0o700); err != nil {
 		return subject.Program{}, err
 	}
@@ -71,7 +81,10 @@ func (e *environment) program(ctx context.Context, name string, argv []string, t
 			argv[i], _ = expand(argv[i])
 		}
 	}
-	return subject.Program{Argv: argv, Env: env.List(), Dir: e.run.Dir}, nil
+	allowed := maps.Clone(to)
+	delete(allowed, e.hidden)
+	branch, err := e.boundary.branch(ctx, name, allowed)
+	return subject.Program{Argv: argv, Env: env.List(), Dir: e.run.Dir, Fence: branch}, err
 }
 
 // variables returns those that lead a program to the case.
@@ -85,9 +98,11 @@ func (e *environment) variables(ctx context.Context, name string, to addresses) 
 	if err != nil {
 		return nil, err
 	}
-	port, err := freePort()
-	if err != nil {
-		return nil, err
+	port := e.helperPort
+	if name != helperName {
+		if port, err = freePort(); err != nil {
+			return nil, err
+		}
 	}
 	env := subject.Environment{"EFFECT_URL": "http://" + to[viaSink] + "/effects", "STATE_DIR": e.dir, "INSTANCE": name, "PORT": port}
 	maps.Copy(env, queue.Env)
@@ -103,7 +118,17 @@ func (e *environment) variables(ctx context.Context, name string, to addresses) 
 		env["OUTPUT_QUEUE_NAME"], env["OUTPUT_"+output.QueueVariable] = output.Env["QUEUE_NAME"], output.Queue
 	}
 	for _, s := range e.stores {
-		maps.Copy(env, s.Env(to[s.via]))
+		for variable, value := range s.Env(to[s.via]) {
+			if env[variable] = value; s.via == e.hidden {
+				env[variable] = filepath.Join(e.emptyDir, "hidden")
+			}
+		}
+		if s.via == e.hidden && s.File() != "" {
+			env["STATE_DIR"] = e.emptyDir
+		}
+	}
+	if e.hidden == viaFiles {
+		env["STATE_DIR"] = e.emptyDir
 	}
 	return env, nil
 }

@@ -1,7 +1,9 @@
 package verify
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -42,7 +44,7 @@ func stepFaults() []*stepFault {
 		{name: sweep.Terminate, story: "%s got SIGTERM", apply: terminate},
 		{
 			name: sweep.Cut, story: "the connection of %s was cut", apply: cut,
-			suits: func(_ *profile, at step) bool { return !at.unanswered },
+			suits: func(_ *profile, at step) bool { return !at.unanswered && !at.onFile },
 		},
 		{
 			name: sweep.Fail, story: "%s got an error", apply: fail, optional: true,
@@ -68,7 +70,15 @@ type strike struct {
 func (s strike) land(ctx context.Context, t *trial, c *crossing) error {
 	defer c.Release()
 	detail := fmt.Sprintf(s.story, c.by.Name) + " " + s.at.String()
-	return t.journal.inject(s.name, c.by, detail, func() (bool, error) { return s.apply(ctx, t, c, s.at) })
+	var missed error
+	err := t.journal.inject(s.name, c.by, detail, func() (bool, error) {
+		hit, err := s.apply(ctx, t, c, s.at)
+		if errors.As(err, new(*missedError)) { // It was healed all the same.
+			missed, err = err, nil
+		}
+		return hit, err
+	})
+	return cmp.Or(err, missed)
 }
 
 func kill(ctx context.Context, t *trial, c *crossing, at step) (bool, error) {

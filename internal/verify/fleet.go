@@ -1,15 +1,19 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/oncecheck/oncecheck/internal/sink"
 	"github.com/oncecheck/oncecheck/internal/subject"
+	"github.com/oncecheck/oncecheck/internal/subject/fence"
 	"github.com/oncecheck/oncecheck/nemesis"
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
@@ -24,6 +28,8 @@ type instance struct {
 // link names the instance's proxy on a channel.
 func (i *instance) link(via channel) string { return i.Name + "/" + string(via) }
 
+func (i *instance) neverReached() bool { return !i.reached.Load() }
+
 // restless says that the instance keeps ending.
 func (i *instance) restless() bool { return len(i.Exits()) >= 4 }
 
@@ -33,6 +39,9 @@ type fleet struct {
 	env     *environment
 	sink    *sink.Sink
 	traffic *traffic
+
+	// shortHeartbeat says that the broker is to propose one.
+	shortHeartbeat bool
 
 	instances []*instance
 	// daemons each stop what a set-up command has left running.
@@ -53,7 +62,12 @@ func (f *fleet) add(ctx context.Context) error {
 			i.reached.Store(true)
 			i.Connected()
 		}
-		return f.run.service.Broker.Protocol.NewSession()
+		session := f.run.service.Broker.Protocol.NewSession()
+		if hastener, ok := session.(wire.Hastener); ok && f.shortHeartbeat {
+			// A client that sends none while it works must not be dropped for that.
+			hastener.Hasten(shortHeartbeat + 2*f.run.profile.firstWork)
+		}
+		return session
 	}
 
 	to := addresses{}
@@ -75,6 +89,9 @@ func (f *fleet) add(ctx context.Context) error {
 	if i.Program, err = f.env.program(ctx, i.Name, f.run.Command, to); err != nil {
 		return err
 	}
+	if i.Program.Fence != nil {
+		i.Program.Fence.WatchFiles(f.watchedFiles(i))
+	}
 	started.Store(true)
 	i.Start()
 	f.instances = append(f.instances, i)
@@ -92,9 +109,31 @@ func (f *fleet) tapSink(by *instance) func(*sink.Call) {
 	}
 }
 
+// watchedFiles makes steps of an instance's work on the case's files.
+func (f *fleet) watchedFiles(by *instance) fence.Files {
+	files := fence.Files{Paths: []string{f.env.dir}, Except: []string{filepath.Join(f.env.dir, by.Name)}} // That is its HOME.
+	channels := map[string]channel{}
+	for _, s := range f.env.stores {
+		if path, err := filepath.EvalSymlinks(s.File()); s.File() != "" && err == nil {
+			files.Paths, channels[path] = append(files.Paths, path), s.via
+		}
+	}
+	files.OnStep = func(s fence.Step) (refusal syscall.Errno) {
+		// Only a program that is being killed has such a step dropped.
+		unit := &nemesis.Crossing{Cut: func() { refusal = syscall.EIO }, Tamper: func(wire.Tampering) bool { refusal = syscall.EIO; return true }}
+		f.traffic.cross(unit, by, cmp.Or(channels[s.Path], viaFiles), wire.Step{Name: f.run.secrets.Hide(s.Name), After: s.After, CanFail: !s.After})
+		return refusal
+	}
+	return files
+}
+
 // helper returns a line for the shell that runs beside the consumer, with no proxy
 // in its way.
-func (f *fleet) helper(ctx context.Context, line string) (_ subject.Program, err error) {
+func (f *fleet) helper(ctx context.Context, line string) (subject.Program, error) {
+	return f.helperIn(ctx, f.env, line)
+}
+
+func (f *fleet) helperIn(ctx context.Context, env *environment, line string) (_ subject.Program, err error) {
 	to := addresses{viaBroker: f.env.broker.Dial}
 	for _, s := range f.env.stores {
 		to[s.via] = s.Address()
@@ -102,7 +141,7 @@ func (f *fleet) helper(ctx context.Context, line string) (_ subject.Program, err
 	if to[viaSink], err = f.sink.Open(func(*sink.Call) {}); err != nil {
 		return subject.Program{}, err
 	}
-	return f.env.program(ctx, "setup", shell(line), to)
+	return env.program(ctx, helperName, shell(line), to)
 }
 
 // setUp runs the user's set-up commands.
@@ -114,7 +153,7 @@ func (f *fleet) setUp(ctx context.Context) error {
 		}
 		var output subject.Output
 		if err = f.runSetup(ctx, program, &output); err != nil {
-			return &BrokenLink{fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(f.run.Setup), err), subject.LastLines(f.run.secrets.Hide(output.String()))}
+			return f.broken(fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(f.run.Setup), err), output.String())
 		}
 	}
 	return nil
@@ -135,10 +174,25 @@ func (f *fleet) runSetup(ctx context.Context, program subject.Program, output *s
 	return err
 }
 
+// retire stops an instance for good, and closes its connections.
+func (f *fleet) retire(i *instance) {
+	i.Stop()
+	f.traffic.network.Close(i.link(viaBroker))
+}
+
 func (f *fleet) stop() {
 	for _, i := range f.instances {
 		i.Stop()
 	}
+}
+
+// broken returns the error of a program that does not work, and names what it
+// was refused, which is the likely cause.
+func (f *fleet) broken(problem, output string) error {
+	if refused := f.env.boundary.check(); refused != nil {
+		problem += " " + refused.Error()
+	}
+	return &BrokenLink{f.run.secrets.Hide(problem), subject.LastLines(f.run.secrets.Hide(output))}
 }
 
 // has says whether any instance passes a test.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -38,7 +39,7 @@ func specFor(t *testing.T, habits, text string) verify.Spec {
 }
 
 func onSimulator(cases ...string) verify.Options {
-	options := verify.Options{Cases: cases}
+	options := verify.Options{Cases: cases, LongWait: 5 * time.Second}
 	options.Runtime = servers.Builtin
 	return options
 }

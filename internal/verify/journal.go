@@ -36,6 +36,14 @@ func (j *journal) Record(events ...history.Event) (at time.Duration) {
 	return at
 }
 
+// at returns an instant on the history's clock, or 0 for none.
+func (j *journal) at(instant time.Time) time.Duration {
+	if j.number == 0 || instant.IsZero() {
+		return 0
+	}
+	return j.run.recorder.At(instant)
+}
+
 func (j *journal) history() history.Memory {
 	j.mu.Lock()
 	defer j.mu.Unlock()

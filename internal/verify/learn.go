@@ -74,7 +74,14 @@ func (r *Run) watchCanaries(ctx context.Context, name string, mayLengthenLease b
 	}
 	p.learnSteps(traces[0], traces[1], c.traffic.unfollow())
 	p.hasChildren = len(c.fleet.instances[0].Children()) > 0
-	return p, c.checkObservers(ctx)
+	if err := c.checkObservers(ctx); err != nil {
+		return p, err
+	}
+	if p.gaps, err = uncovered(ctx, t, p.steps); err != nil {
+		return p, err
+	}
+	t.stopConsumer()
+	return p, t.fleet.env.boundary.check()
 }
 
 // checkObservers refuses an observer that does not count what the user means it

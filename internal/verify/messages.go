@@ -52,8 +52,9 @@ type messages struct {
 	queue    adapters.Queue
 	producer adapters.Producer
 
-	mu   sync.Mutex
-	sent int
+	mu sync.Mutex
+	// sent counts all, and canaries those that are no case's subject.
+	sent, canaries int
 	// named holds each that has been sent, by both its ids.
 	named map[string]*message
 }
@@ -62,6 +63,12 @@ func (s *messages) count() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.sent
+}
+
+func (s *messages) subjects() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sent - s.canaries
 }
 
 // compose makes a message of a group, with new ids and content.
@@ -114,7 +121,9 @@ func (s *messages) send(ctx context.Context, sending ...*message) error {
 	s.mu.Lock()
 	for i, m := range sending {
 		if m.attempts++; m.attempts == 1 {
-			s.sent++
+			if s.sent++; m.role == canaryRole {
+				s.canaries++
+			}
 			m.seq, s.named[idKey(m.values["id"])], s.named[m.values["number"]] = int64(s.sent), m, m
 		}
 		batch[i] = s.render(m)

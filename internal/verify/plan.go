@@ -12,13 +12,15 @@ import (
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
-// maxSteps bounds a sweep at about 500 cases.
-const maxSteps = 100
+// maxSteps bounds a sweep at about 2,500 cases.
+const maxSteps = 500
 
 // plannedCase is one case, and what to do in it once the consumer is at work.
 type plannedCase struct {
 	history.PlannedCase
 	play script
+	// shortHeartbeat asks for one from the first connection on.
+	shortHeartbeat bool
 }
 
 func (r *Run) steps() []step {
@@ -32,7 +34,7 @@ func (r *Run) steps() []step {
 func (r *Run) skips(fault string) bool {
 	// A producer that must not duplicate never resends.
 	resends := fault == sweep.Resend || fault == sweep.LateDuplicate
-	return slices.Contains(r.Sweep.Skip, fault) || resends && r.Guarantee == history.AtMostOnce
+	return slices.Contains(r.Sweep.Skip, fault) || fault == sweep.HalfOpen && r.Quick || resends && r.Guarantee == history.AtMostOnce
 }
 
 // strikes lists every fault that is tried at a step.
@@ -51,7 +53,7 @@ func (r *Run) strikes() (strikes []strike) {
 func (r *Run) plan() (cases []plannedCase) {
 	add := func(c history.PlannedCase, play script) {
 		if !r.skips(c.Fault) {
-			cases = append(cases, plannedCase{c, play})
+			cases = append(cases, plannedCase{PlannedCase: c, play: play, shortHeartbeat: c.Fault == sweep.HalfOpen})
 		}
 	}
 	whole := func(fault string) history.PlannedCase { return history.PlannedCase{Name: fault, Fault: fault} }
@@ -107,37 +109,52 @@ func choose(cases []plannedCase, patterns []string) ([]plannedCase, error) {
 	}), nil
 }
 
-// bounds says what a pass does not show.
+// leftOut names what the user has chosen not to test.
+func (r *Run) leftOut() (names []string) {
+	if len(r.Cases) > 0 {
+		names = append(names, "all cases but "+strings.Join(r.Cases, ", "))
+	}
+	if len(r.Sweep.Skip) > 0 {
+		names = append(names, strings.Join(r.Sweep.Skip, ", ")+" (sweep.skip)")
+	}
+	if r.Quick {
+		names = append(names, "half-open and the watch for late retries (--quick)")
+	}
+	if r.NoFence {
+		names = append(names, "the fence (--no-fence)")
+	}
+	return names
+}
+
+// gaps says why the sweep cannot pass, whatever its cases show.
+func (r *Run) gaps() []string {
+	gaps := slices.Clone(r.profile.gaps)
+	if r.profile.unsettled {
+		gaps = append(gaps, "The consumer did not acknowledge the canary in time, so no fault was tried. If it is only slow, raise sweep.patience.")
+	}
+	if n := len(r.profile.steps); n > maxSteps {
+		gaps = append(gaps, fmt.Sprintf("A message takes %d steps, and only %d can be struck. Test with a message that takes fewer.", n, maxSteps))
+	}
+	return gaps
+}
+
+// bounds says what no sweep of this kind can show.
 func (r *Run) bounds(cases []plannedCase) (bounds []string) {
 	say := func(when bool, format string, args ...any) {
 		if when {
 			bounds = append(bounds, fmt.Sprintf(format, args...))
 		}
 	}
-	tries := func(fault string) bool {
-		return slices.ContainsFunc(cases, func(c plannedCase) bool { return c.Fault == fault })
-	}
-	intercepts := func(via channel) bool {
-		return slices.ContainsFunc(r.profile.steps, func(s step) bool { return s.via == via })
-	}
-	say(len(r.Cases) > 0, "Only the cases that were asked for were run: %s.", strings.Join(r.Cases, ", "))
-	say(len(r.Sweep.Skip) > 0, "These faults were skipped: %s.", strings.Join(r.Sweep.Skip, ", "))
-	say(r.profile.unsettled, "No fault was tried, since the consumer did not acknowledge the canary.")
-	say(tries(sweep.LateDuplicate), "The late duplicate came after %v (sweep.late). A memory that outlasts that passes.", r.Sweep.Late)
-	for _, s := range r.stores {
-		say(!intercepts(channel(s.key)) && !r.profile.unsettled, "No step was seen on the way to the %s, so no fault was aimed at it.", s.key)
-	}
+	say(slices.ContainsFunc(cases, func(c plannedCase) bool { return c.Fault == sweep.LateDuplicate }),
+		"Not tested: duplicates that arrive more than %v after the original (sweep.late).", r.Sweep.Late)
 	for _, e := range r.Effects {
-		say(e.Command != "" && r.Database.Kind == "", "The steps that make the effect %q could not be intercepted.", e.Name)
 		say(e.Total, "The effect %q is a total, in which a repeat and a loss within one case hide each other.", e.Name)
 		say(r.queues[0].Contract.Ordered && !e.Total && !r.observes(e).Ordered, "The order of the effect %q was not judged.", e.Name)
 	}
 	say(r.profile.irregular > 0, "No fault was aimed at %d round trips that one canary caused and the other did not.", r.profile.irregular)
-	say(len(r.profile.steps) > maxSteps, "Of %d steps, only the first and the last %d were tried.", len(r.profile.steps), maxSteps/2)
-	say(tries(sweep.HalfOpen) && !r.Sweep.Silent, "The half-open connection was reset in the end; sweep.silent leaves it to the consumer's own timeouts.")
 	say(true, "Apart from the chaos case, one fault struck at a time, on the path that a sound message takes.")
-	say(true, "An effect counted as lost after %v of quiet (sweep.settle), and a message as stuck after %v beyond its lease (sweep.patience).",
-		r.Sweep.Settle, r.Sweep.Patience)
+	say(true, "A message counted as lost or stuck after %v without progress, beyond its lease (sweep.patience waits longer).",
+		max(r.LongWait, r.Sweep.Patience, r.Sweep.Settle))
 	return bounds
 }
 

@@ -9,23 +9,46 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/process"
-	"github.com/oncecheck/oncecheck/internal/runner"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/subject"
 )
 
 // Options are the choices that no file makes.
 type Options struct {
-	runner.Where
+	servers.Where
 	// ExistingDatabase is the URL or the file of a database to use in place of
 	// throw-away databases. It may hold a password.
 	ExistingDatabase string
+	// ExistingStores names those of the file's stores that hold the user's own data.
+	ExistingStores []string
 	// Cases holds patterns for the names of the only cases to run.
 	Cases []string
 	// FailFast ends the sweep at its first failure.
 	FailFast bool
+	// Quick leaves out what a correct consumer can pass only after a long wait.
+	Quick bool
+	// Strict lets an advisory fail the run.
+	Strict bool
+	// NoFence lets the consumer reach whatever it likes.
+	NoFence bool
+	// LongWait, if set, takes the place of [LongWait]. Only our own tests, which know
+	// their consumers, may shorten it.
+	LongWait time.Duration
+}
+
+// flags returns those that a replay of one case needs again.
+func (o Options) flags() (flags []string) {
+	for _, name := range o.ExistingStores {
+		flags = append(flags, "--existing-store", name)
+	}
+	if o.NoFence {
+		flags = append(flags, "--no-fence")
+	}
+	return flags
 }
 
 // Prepare checks a spec against this machine. It starts nothing and writes nothing.
@@ -35,11 +58,13 @@ func Prepare(ctx context.Context, spec Spec, options Options) (*Run, error) {
 	}
 	r := &Run{Spec: spec, Options: options, id: strings.ToLower(cryptorand.Text()[:10]), numberBase: rand.Int64N(firstNumber)}
 	r.turns = make(subject.Turns, runtime.GOMAXPROCS(0))
+	r.LongWait = cmp.Or(r.LongWait, LongWait)
 	if r.Seed == nil {
 		r.Seed = new(1 + rand.Uint64N(999_999))
 	}
 	for _, step := range []func(context.Context) error{
 		r.noteExistingDatabase, func(context.Context) error { return r.validate() }, r.settleQueues, r.chooseServer, r.chooseStores,
+		r.checkExistingStores, r.checkFence,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

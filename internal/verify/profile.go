@@ -23,6 +23,8 @@ type profile struct {
 
 	hasChildren    bool
 	seesDeliveries bool
+	// gaps says why a sweep over these steps could not pass.
+	gaps []string
 	// unsettled says that it does not acknowledge, so no step can be learned.
 	unsettled bool
 }
@@ -30,6 +32,16 @@ type profile struct {
 func verbOf(a action) string {
 	verb, _, _ := strings.Cut(a.what, " ")
 	return verb
+}
+
+// times returns how often an action happens for each message.
+func (p *profile) times(a action) (n int) {
+	for _, s := range p.steps {
+		if s.action == a {
+			n = max(n, s.nth)
+		}
+	}
+	return max(n, 1)
 }
 
 // name returns an action as it is known in every case.
@@ -57,7 +69,7 @@ func (p *profile) learnSteps(first, second, idle []step) {
 	p.irregular = len(p.unmatched(first, second)) + len(p.unmatched(second, first))
 
 	for _, s := range first {
-		if !slices.Contains(second, s) || s.nth > 1 && (p.background[s.what] || s.isDelivery()) {
+		if !slices.Contains(second, s) || s.nth > 1 && (p.background[s.what] && !s.coarse || s.isDelivery()) {
 			continue
 		}
 		p.steps = append(p.steps, s)

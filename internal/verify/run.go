@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,20 +9,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/checkers/judge"
+	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/rig"
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/secret"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/services"
 	"github.com/oncecheck/oncecheck/internal/subject"
-	"github.com/oncecheck/oncecheck/internal/wait"
 	"github.com/oncecheck/oncecheck/results"
 )
 
@@ -34,10 +29,11 @@ type Run struct {
 	Host servers.Plan
 	// Notes tell the user of choices that were made for them.
 	Notes []string
-	// OnPlan, if set, is called when the canary has passed, and OnCase after each
-	// case. Their calls do not overlap.
+	// OnPlan, if set, is called when the canary has passed, OnCase after each
+	// case, and OnWait when one begins a long wait. Their calls do not overlap.
 	OnPlan func(server history.Server, steps, cases, parallel int)
 	OnCase func(sweep.Case)
+	OnWait func(caseName, why string)
 
 	id string
 	// service is the broker, and queues are as [Run.resolveQueues] gives them.
@@ -51,7 +47,6 @@ type Run struct {
 	secrets     secret.Set
 
 	folder results.Folder
-	fence  *subject.Fence
 	// broker is shared, unless each case starts a simulator of its own.
 	broker rig.Server
 	brokerState
@@ -62,12 +57,12 @@ type Run struct {
 
 	lastTrial, lastMessage, lastFault atomic.Int64
 
-	// mu guards Notes, info and the callbacks.
+	// mu guards Notes, info, shown and the callbacks.
 	mu   sync.Mutex
 	info history.Server
+	// shown lists the kinds of anomaly that have failed a case so far.
+	shown []checkers.Kind
 }
-
-var errStopped = errors.New(sweep.Stopped)
 
 // Execute makes the test and judges it. When ctx ends, it stops everything and
 // judges the cases so far. An error means that there is no verdict.
@@ -77,28 +72,21 @@ func (r *Run) Execute(ctx context.Context, folder results.Folder) (results.Verif
 	if err != nil {
 		return results.Verification{}, err
 	}
-	summary, err := runner.Judge(string(folder), "")
+	summary, err := results.Judge(string(folder), "")
 	v := results.Verification{Summary: summary}
 	if err != nil {
 		return results.Verification{}, fmt.Errorf("judge the run: %w", err)
-	}
-	if hosts := r.fence.Refused(); len(hosts) > 0 && broken == nil {
-		r.note(fmt.Sprintf("The consumer tried to reach %s, which was refused.", r.secrets.Hide(strings.Join(hosts, ", "))))
 	}
 	if broken != nil {
 		v.Output = broken.Output
 	}
 	v.Folder, v.Settings, v.Notes, v.Command = folder, string(r.settings), r.Notes, r.withoutSecrets().Command
-	v.ExistingDatabase = r.Database.Existing
+	v.ExistingDatabase, v.Flags = r.Database.Existing, r.flags()
 	return v, folder.SaveVerification(v)
 }
 
 // record starts the servers, runs the canary and the cases, and writes the history.
 func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
-	if r.fence, err = subject.NewFence(); err != nil {
-		return nil, err
-	}
-	defer r.fence.Close()
 	shared, err := r.startServers(ctx)
 	defer func() { r.note(shared.Close()...) }()
 	if err != nil {
@@ -127,8 +115,9 @@ func (r *Run) record(ctx context.Context) (broken *BrokenLink, err error) {
 		if r.recorder = recorder; r.OnPlan != nil {
 			r.OnPlan(r.info, len(r.steps()), len(cases), min(r.parallel, len(cases)))
 		}
-		if broken = r.sweep(ctx, cases); r.profile.unsettled {
-			return &BrokenLink{Problem: "The consumer did not acknowledge the canary, so no fault was tried."}
+		broken = r.sweep(ctx, cases)
+		if gaps := r.gaps(); len(gaps) > 0 {
+			return errors.New(strings.Join(gaps, " "))
 		}
 		return nil
 	})
@@ -150,7 +139,7 @@ func (r *Run) startServers(ctx context.Context) (*rig.Rig, error) {
 }
 
 func (r *Run) describe(cases []plannedCase) history.Header {
-	plan := &history.Sweep{Cases: []history.PlannedCase{}, SeesDeliveries: r.profile.seesDeliveries}
+	plan := &history.Sweep{Cases: []history.PlannedCase{}, SeesDeliveries: r.profile.seesDeliveries, LeftOut: r.leftOut(), Strict: r.Strict}
 	for _, c := range cases {
 		c.Traits = history.TraitsInSweep(c.Fault)
 		plan.Cases = append(plan.Cases, c.PlannedCase)
@@ -168,68 +157,6 @@ func (r *Run) describe(cases []plannedCase) history.Header {
 		header.Effects = append(header.Effects, r.observes(e))
 	}
 	return header
-}
-
-// sweep runs the cases, and returns the first broken link that any met.
-func (r *Run) sweep(ctx context.Context, cases []plannedCase) (broken *BrokenLink) {
-	// A consumer that cannot start beside itself would fail in every case alike.
-	const mostBroken = 3
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var group errgroup.Group
-	group.SetLimit(r.parallel)
-	failures := 0
-	for i, c := range cases {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
-			}
-			verdict, err := r.play(ctx, i+1, c)
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if link, ok := errors.AsType[*BrokenLink](err); ok {
-				broken = cmp.Or(broken, link)
-				failures++
-			}
-			if failures >= mostBroken || r.FailFast && verdict.Outcome == sweep.Failed {
-				stop()
-			}
-			if r.OnCase != nil && verdict.Outcome != sweep.NotRun {
-				r.OnCase(verdict)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // The history holds what went wrong.
-	return broken
-}
-
-// play runs one case and judges it alone. The error says why it broke off.
-func (r *Run) play(ctx context.Context, number int, c plannedCase) (sweep.Case, error) {
-	t, err := r.newTrial(ctx, number, c.Name)
-	defer t.close()
-	err = rig.Span(t.journal, history.Event{Op: history.Case}, func(*history.Event) error {
-		if err == nil {
-			err = canary{trial: t}.begin(ctx)
-		}
-		switch {
-		case errors.Is(err, errUnsettled) && r.profile.unsettled:
-			err = t.conclude(ctx, true)
-		case err == nil:
-			if err = wait.Sleep(ctx, t.progress.quiet()); err == nil {
-				err = c.play(ctx, t)
-			}
-			if err == nil {
-				err = t.finish(ctx)
-			}
-		}
-		if err != nil && ctx.Err() != nil {
-			return errStopped
-		}
-		return err
-	})
-	t.stopConsumer()
-	return judge.Case(t.journal.history(), number), err
 }
 
 func (r *Run) served(info history.Server) {

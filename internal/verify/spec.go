@@ -46,8 +46,11 @@ type Spec struct {
 	Output   Queue    `yaml:"output,omitempty"`
 	Message  Message  `yaml:"message"`
 	Database Database `yaml:"database,omitempty"`
-	Effects  []Effect `yaml:"effects"`
-	Sweep    Sweep    `yaml:"sweep"`
+	Stores   []Store  `yaml:"stores,omitempty"`
+	// Ignore lists addresses that stay refused, and do not keep the run from passing.
+	Ignore  []string `yaml:"ignore,omitempty,flow"`
+	Effects []Effect `yaml:"effects"`
+	Sweep   Sweep    `yaml:"sweep"`
 
 	// ExpectDeadLetters says that dead-lettered messages do not fail the run.
 	ExpectDeadLetters bool `yaml:"expect_dead_letters,omitempty"`
@@ -58,7 +61,7 @@ type Spec struct {
 	CommandGiven bool `yaml:"command_given,omitempty"`
 
 	file        string
-	source      scenario.Source
+	source      scenario.Places
 	dirIsChosen bool
 }
 
@@ -95,6 +98,12 @@ type Database struct {
 	Schema string `yaml:"schema,omitempty"`
 	// Existing says that it is the user's, which only a flag can name.
 	Existing bool `yaml:"existing,omitempty"`
+}
+
+// Store is a server that the consumer uses, in a protocol that we do not know.
+type Store struct {
+	Name    string `yaml:"name"`
+	Address string `yaml:"address"`
 }
 
 // Effect says how to observe one effect. It has one of HTTP, Command, Output and Query.
@@ -147,11 +156,12 @@ type Sweep struct {
 	Twin []string `yaml:"twin,omitempty,flow"`
 	// Chaos is how long the random faults last.
 	Chaos time.Duration `yaml:"chaos"`
-	// Silent keeps a half-open connection silent for good.
+	// Silent keeps a half-open connection silent even if it has TCP keep-alive.
 	Silent bool `yaml:"silent,omitempty"`
 
-	// Start is the time allowed for connecting, Patience for any progress, Settle
-	// for an effect once all is quiet, and Grace for ending after SIGTERM.
+	// Start is the time allowed for connecting, and Grace for ending after SIGTERM.
+	// Settle is how long the consumer is watched after a fault. It and Patience
+	// lengthen the wait for progress, if they exceed [LongWait].
 	Start    time.Duration `yaml:"start"`
 	Patience time.Duration `yaml:"patience"`
 	Settle   time.Duration `yaml:"settle"`

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -44,6 +45,11 @@ func awaitTakeOver(ctx context.Context, t *trial, held *crossing, orphan func())
 		}
 		return false
 	}
+	for _, rival := range rivals {
+		if err := awaitRival(ctx, t, rival); err != nil {
+			return false, err
+		}
+	}
 	acks := t.traffic.count(wire.AckStep, rivals...)
 	waiting, working, empty := p.stopwatch(), p.stopwatch(), p.stopwatch()
 	err = p.poll(ctx, func() (bool, error) {
@@ -53,7 +59,7 @@ func awaitTakeOver(ctx context.Context, t *trial, held *crossing, orphan func())
 			return t.traffic.count(wire.AckStep, rivals...) > acks || working.read() > enough, nil
 		}
 		working.reset()
-		left, err := p.unfinished(ctx)
+		left, _, err := p.unfinished(ctx)
 		if left > 0 {
 			empty.reset()
 		}
@@ -65,7 +71,10 @@ func awaitTakeOver(ctx context.Context, t *trial, held *crossing, orphan func())
 		// A message that has been acknowledged leaves nothing to take over. Under
 		// load the queue is never empty enough to show that.
 		hit = empty.read() > time.Second || underLoad && outlasted
-		return hit || waiting.read() > p.patience()+2*p.lease() || rivals[0].restless() && !rivals[0].reached.Load(), err
+		return hit || waiting.read() > p.patience()+2*p.lease(), err
 	})
+	if !hit && err == nil {
+		err = &missedError{errors.New("the second instance was never given the message of the one that stalled")}
+	}
 	return hit, err
 }

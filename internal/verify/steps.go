@@ -15,6 +15,7 @@ type channel string
 const (
 	viaBroker channel = "broker"
 	viaSink   channel = "http"
+	viaFiles  channel = "files"
 )
 
 // action is one side of a round trip.
@@ -37,6 +38,9 @@ type step struct {
 	nth int
 	// canFail says that the step can be answered with an error.
 	canFail bool
+	// onFile says that it has no connection, and coarse that others of its name may
+	// be other work.
+	onFile, coarse bool
 	// unanswered marks a request that gets no answer. The instant after it is
 	// struck while the request is held, and the request then goes on.
 	unanswered bool

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/oncecheck/oncecheck/internal/runner"
 	"github.com/oncecheck/oncecheck/internal/verify"
 	"github.com/oncecheck/oncecheck/results"
 )
@@ -29,7 +28,7 @@ func testStored(t *testing.T, folder results.Folder) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	summary, err := runner.Judge(string(folder), "")
+	summary, err := results.Judge(string(folder), "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
+const databaseKey = "database"
+
 // store is a place in which the consumer keeps data.
 type store struct {
 	services.Service
@@ -72,7 +74,7 @@ func storesAt(url string) []string {
 func (r *Run) chooseStores(ctx context.Context) error {
 	if r.Database.Kind != "" {
 		setup := services.StoreSetup{Schema: r.Database.Schema, Existing: r.ExistingDatabase}
-		r.stores = append(r.stores, &store{Service: catalog.Named(r.Database.Kind), key: "database", setup: setup})
+		r.stores = append(r.stores, &store{Service: catalog.Named(r.Database.Kind), key: databaseKey, setup: setup})
 	}
 	for _, s := range r.stores {
 		if len(s.Offers) == 0 {
@@ -119,7 +121,11 @@ func (r *Run) prepareStores(ctx context.Context, running []servers.Server) (err 
 }
 
 // openStores gives a case its data in each store, for as long as its rig lasts.
-func (r *Run) openStores(ctx context.Context, on *rig.Rig, dir string) (opened []openStore, _ error) {
+func (r *Run) openStores(ctx context.Context, on *rig.Rig, dir, port string) ([]openStore, error) {
+	opened, err := r.openDeclaredStores(ctx, port)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range r.stores {
 		database, err := s.open(ctx, dir)
 		if err != nil {

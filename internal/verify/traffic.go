@@ -18,6 +18,8 @@ type crossing struct {
 	by *instance
 	// carries holds the messages that a delivery or a publish names.
 	carries []*message
+	// asked is when the consumer asked for a delivery, if the wire tells.
+	asked time.Time
 	// stopped says that it never reached the other side as it was.
 	stopped bool
 }
@@ -42,6 +44,9 @@ func stepOf(c *nemesis.Crossing) *crossing {
 	return c.Note.(*crossing)
 }
 
+// mostTold bounds the steps in a case's story.
+const mostTold = 300
+
 // traffic numbers the consumer's steps, offers them to the holds, and keeps count.
 type traffic struct {
 	run      *Run
@@ -53,8 +58,9 @@ type traffic struct {
 
 	mu    sync.Mutex
 	trace *trace
-	told  int
-	seen  seen
+	// told counts the steps in the story so far.
+	told int
+	seen seen
 }
 
 // seen is what has crossed so far.
@@ -78,9 +84,12 @@ type tallyKey struct {
 // trace numbers the steps from the delivery of one message on.
 type trace struct {
 	// from is that message, until it has been delivered.
-	from  *message
-	count map[action]int
-	steps []step
+	from *message
+	// followed is that message for good, and sentBefore counts those ahead of it.
+	followed   *message
+	sentBefore int
+	count      map[action]int
+	steps      []step
 }
 
 func newTraffic(r *Run, network *nemesis.Network, journal *journal, messages *messages) *traffic {
@@ -103,8 +112,9 @@ func (t *traffic) tap(by *instance, via channel, protocol wire.Protocol) nemesis
 // cross numbers a step, waits while a hold has it, and notes that it passed.
 func (t *traffic) cross(unit *nemesis.Crossing, by *instance, via channel, described wire.Step) {
 	profile := &t.run.profile
-	c := &crossing{Crossing: unit, by: by, carries: t.messages.namedIn(described.Bodies...)}
+	c := &crossing{Crossing: unit, by: by, asked: described.Asked, carries: t.messages.namedIn(described.Bodies...)}
 	c.action, c.canFail = profile.name(action{via, t.run.secrets.HideKnown(described.Name), described.After}), described.CanFail
+	c.onFile, c.coarse = via != viaSink && unit.Link == "", described.Coarse
 	// A framework's own queues deliver too.
 	if c.what == "" || c.isDelivery() && len(c.carries) == 0 && profile.seesDeliveries {
 		return
@@ -137,9 +147,11 @@ func (t *trace) add(c *crossing) {
 	if c.isDelivery() && (len(c.carries) == 0 || slices.Contains(c.carries, t.from)) {
 		t.from = nil
 	}
-	if t.from == nil && len(t.steps) < mostSteps {
-		t.count[c.action]++
-		c.nth = t.count[c.action]
+	if t.from != nil {
+		return
+	}
+	t.count[c.action]++
+	if c.nth = t.count[c.action]; len(t.steps) < mostSteps {
 		t.steps = append(t.steps, c.step)
 	}
 }
@@ -166,14 +178,13 @@ func (t *traffic) passed(c *crossing) {
 	for _, m := range c.carries {
 		// A consumer in a loop must not fill the history.
 		if s.holders[m] = append(s.holders[m], c.by); len(s.holders[m]) <= 100 {
-			t.journal.Record(history.Event{Op: history.Deliver, Client: c.by.Name, Msg: m.number})
+			t.journal.Record(history.Event{Op: history.Deliver, Client: c.by.Name, Msg: m.number, Since: t.journal.at(c.asked)})
 		}
 	}
 }
 
 // tell notes something that an instance did or suffered, for the story.
 func (t *traffic) tell(by *instance, what string) {
-	const mostTold = 300
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.told++; t.trace != nil && t.told <= mostTold {
@@ -183,9 +194,41 @@ func (t *traffic) tell(by *instance, what string) {
 
 // follow numbers the steps from the delivery of a message on, or from now.
 func (t *traffic) follow(m *message) {
+	sent := t.messages.count()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.trace, t.told = &trace{from: m, count: map[action]int{}}, 0
+	t.trace, t.told = &trace{from: m, followed: m, sentBefore: sent, count: map[action]int{}}, 0
+}
+
+// stopTelling keeps further steps out of the story.
+func (t *traffic) stopTelling() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.told = mostTold
+}
+
+// interruption is a step of the followed message's that a fault broke off.
+type interruption struct {
+	request action
+	at      time.Time
+	// deliveries counts the message's until then.
+	deliveries int
+}
+
+func (t *traffic) interrupt(a action) *interruption {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a.after = false
+	return &interruption{request: a, at: time.Now(), deliveries: len(t.seen.holders[t.trace.followed])}
+}
+
+// resumed says whether the message has been delivered again, or the step taken
+// more often than the messages alone account for.
+func (t *traffic) resumed(i interruption) bool {
+	sent := t.messages.count()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.seen.holders[t.trace.followed]) > i.deliveries || t.trace.count[i.request] > t.run.profile.times(i.request)*(sent-t.trace.sentBefore)
 }
 
 // unfollow ends that, and returns the steps.

@@ -3,11 +3,8 @@ package verify
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
-	"github.com/oncecheck/oncecheck/checkers/sweep"
-	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/sink"
 )
@@ -30,6 +27,9 @@ type trial struct {
 	fleet    *fleet
 	effects  *effects
 	progress *progress
+	watch    *watch
+	// interrupted is the work of the consumer's own that the case's fault broke off, if any.
+	interrupted *interruption
 }
 
 // newTrial builds a trial with no instance yet. Its number is its case's, or 0 for
@@ -38,6 +38,9 @@ func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, 
 	t = &trial{run: r, name: name, sink: &sink.Sink{Limit: sinkLimit}, journal: &journal{run: r, number: number}}
 	env := &environment{run: r}
 	t.fleet = &fleet{run: r, env: env, sink: t.sink}
+	if env.boundary, err = r.newBoundary(ctx); err != nil {
+		return t, err
+	}
 
 	var queues []adapters.Queue
 	if t.rig, queues, err = r.buildRig(ctx); err != nil {
@@ -51,7 +54,8 @@ func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, 
 	t.messages = &messages{run: r, journal: t.journal, queue: t.queue, named: map[string]*message{}}
 	t.traffic = newTraffic(r, t.rig.Network, t.journal, t.messages)
 	t.effects = &effects{run: r, messages: t.messages}
-	t.progress = &progress{run: r, queue: t.queue, traffic: t.traffic, fleet: t.fleet, effects: t.effects}
+	t.progress = &progress{run: r, queue: t.queue, traffic: t.traffic, fleet: t.fleet}
+	t.watch = &watch{progress: t.progress, effects: t.effects, name: name}
 	t.fleet.traffic, env.broker, env.queues = t.traffic, t.rig.Home(), queues
 	if env.dir, err = t.rig.NewFolder(); err != nil {
 		return t, err
@@ -59,7 +63,10 @@ func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, 
 	if err := t.connect(ctx); err != nil {
 		return t, err
 	}
-	if env.stores, err = r.openStores(ctx, t.rig, env.dir); err != nil {
+	if env.helperPort, err = freePort(); err != nil {
+		return t, err
+	}
+	if env.stores, err = r.openStores(ctx, t.rig, env.dir, env.helperPort); err != nil {
 		return t, err
 	}
 	return t, t.effects.watch(ctx, t.rig, t.fleet)
@@ -92,6 +99,7 @@ func (t *trial) close() {
 	for _, stop := range t.fleet.daemons {
 		stop()
 	}
+	t.fleet.env.boundary.close()
 	if text := t.fleet.printed(); text != "" {
 		if err := t.run.folder.PutLog(t.name, text); err != nil {
 			t.run.note(fmt.Sprintf("Could not keep the consumer's output: %v.", err))
@@ -100,36 +108,4 @@ func (t *trial) close() {
 	if t.rig != nil {
 		t.run.note(t.rig.Close()...)
 	}
-}
-
-// finish lets the consumer empty the queue, and records what came of the case.
-func (t *trial) finish(ctx context.Context) error {
-	overdue, err := t.progress.awaitWork(ctx, false)
-	t.traffic.unfollow()
-	if err == nil && !overdue {
-		// A last canary, before anything is restarted, shows a consumer that is stuck.
-		if err = t.messages.send(ctx, t.messages.compose(canaryRole, 0)); err == nil {
-			overdue, err = t.progress.awaitWork(ctx, true)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return t.conclude(ctx, overdue)
-}
-
-// conclude stops the consumer, and reads the queue and the effects.
-func (t *trial) conclude(ctx context.Context, overdue bool) error {
-	if err := t.progress.awaitSteadyEffects(ctx); err != nil {
-		return err
-	}
-	t.stopConsumer()
-	t.rig.Drain(ctx, t.journal, rig.Drain{
-		Queue: t.queue, Client: sweep.Drainer, Reader: &leftovers{queue: t.queue, messages: t.messages, overdue: overdue, taken: map[string]bool{}},
-		// What the consumer held comes back a moment after its connection has closed.
-		Lease: max(t.progress.lease(), time.Second), Patience: t.progress.patience(), Emptied: !overdue,
-	})
-	// The judge reads the outcome from the history.
-	_ = rig.Span(t.journal, history.Event{Op: history.Observe}, func(*history.Event) error { return t.effects.record(ctx, t.journal) })
-	return context.Cause(ctx)
 }

@@ -50,7 +50,7 @@ func Faults() []string {
 
 // validate checks the spec and settles its spelling and its defaults.
 func (s *Spec) validate() error {
-	for _, check := range []func() error{s.checkCommand, s.checkEnv, s.checkWords, s.checkRanges, s.checkMessage, s.checkEffects} {
+	for _, check := range []func() error{s.checkCommand, s.checkEnv, s.checkWords, s.checkRanges, s.checkMessage, s.checkStores, s.checkEffects} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -276,6 +276,10 @@ func (s *Spec) effect(name string) *Effect {
 // keyed says whether an effect is announced under a key.
 func (s *Spec) keyed(e *Effect) bool {
 	return slices.ContainsFunc(s.Effects, func(other Effect) bool { return other.Announces == e.Name && other.Key != "" })
+}
+
+func (s *Spec) hasPairs() bool {
+	return slices.ContainsFunc(s.Effects, func(e Effect) bool { return e.Announces != "" })
 }
 
 func (s *Spec) hasOutput() bool {

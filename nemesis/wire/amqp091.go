@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
+	"time"
 )
 
 // AMQP091 returns AMQP 0-9-1 as RabbitMQ speaks it. The broker does not answer
@@ -33,6 +35,17 @@ type rabbitSession struct {
 	arriving    [2]rabbitMessage
 	// closed says that each peer was told that the other closed the connection.
 	closed bool
+	// heartbeat is what the client has agreed to, and proposal the most that it is
+	// offered, if set. Both are in seconds.
+	heartbeat, proposal uint16
+}
+
+// Heartbeat implements [Heartbeater].
+func (r *rabbitSession) Heartbeat() time.Duration { return time.Duration(r.heartbeat) * time.Second }
+
+// Hasten implements [Hastener].
+func (r *rabbitSession) Hasten(heartbeat time.Duration) {
+	r.proposal = uint16(min(heartbeat/time.Second, math.MaxUint16))
 }
 
 // rabbitChannel is an open channel.
@@ -136,6 +149,8 @@ func (r *rabbitSession) readClientMethod(s *stream, frame rabbitFrame) {
 		return
 	case connectionStartOK:
 		r.hearsCancel = bytes.Contains(frame, []byte("consumer_cancel_notifyt\x01"))
+	case connectionTuneOK:
+		r.heartbeat = binary.BigEndian.Uint16(frame.heartbeat())
 	case channelOpen:
 		r.channels[frame.channel()] = new(rabbitChannel)
 	case confirmSelect:
@@ -168,6 +183,10 @@ func (r *rabbitSession) readBrokerMethod(s *stream, frame rabbitFrame) {
 		if rewritten := channel.announceCancel(frame); rewritten != nil {
 			s.replace(len(frame), Unit{Bytes: rewritten})
 			return
+		}
+	case connectionTune:
+		if field := frame.heartbeat(); r.proposal > 0 {
+			binary.BigEndian.PutUint16(field, min(binary.BigEndian.Uint16(field), r.proposal))
 		}
 	case channelClose, channelCloseOK:
 		delete(r.channels, frame.channel())

@@ -20,6 +20,8 @@ const (
 	basicClass = 60
 
 	connectionStartOK rabbitMethod = 10<<16 | 11
+	connectionTune    rabbitMethod = 10<<16 | 30
+	connectionTuneOK  rabbitMethod = 10<<16 | 31
 	connectionClose   rabbitMethod = 10<<16 | 50
 	channelOpen       rabbitMethod = 20<<16 | 10
 	channelClose      rabbitMethod = 20<<16 | 40
@@ -82,6 +84,15 @@ func (f rabbitFrame) confirm() (tag uint64, multiple, ok bool) {
 		return 0, false, false
 	}
 	return binary.BigEndian.Uint64(arguments), arguments[8]&1 != 0, true
+}
+
+// heartbeat returns that field of a connection.tune or tune-ok, in which it is
+// a number of seconds.
+func (f rabbitFrame) heartbeat() []byte {
+	if arguments := f.arguments(); len(arguments) >= 8 {
+		return arguments[6:8]
+	}
+	return make([]byte, 2)
 }
 
 // consumerTag reads the first argument of a basic.deliver or a basic.cancel-ok.

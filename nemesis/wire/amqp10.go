@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/oncecheck/oncecheck/internal/amqp10"
+import (
+	"time"
+
+	"github.com/oncecheck/oncecheck/internal/amqp10"
+)
 
 // AMQP10 returns AMQP 1.0 as Azure Service Bus speaks it. Only links that carry
 // messages have points; those to $cbs and $management have none.
@@ -27,7 +31,12 @@ type busConnection struct {
 	streams
 	busState
 	greeted [2]bool
+	// idleTimeout is the client's.
+	idleTimeout time.Duration
 }
+
+// Heartbeat implements [Heartbeater].
+func (c *busConnection) Heartbeat() time.Duration { return c.idleTimeout }
 
 // Split implements [Session].
 func (c *busConnection) Split(way Way, data []byte) []Unit { return c.split(way, data, c.read) }
@@ -41,6 +50,9 @@ func (c *busConnection) read(way Way, s *stream) (bool, error) {
 	frame, whole, err := cutBusFrame(s.unread())
 	if !whole {
 		return false, err
+	}
+	if open, ok := frame.body.(*amqp10.Open); ok && way == ToBroker {
+		c.idleTimeout = time.Duration(open.IdleTimeout) * time.Millisecond
 	}
 	if begin, ok := frame.body.(*amqp10.Begin); ok {
 		c.begin(way, frame.channel, begin)

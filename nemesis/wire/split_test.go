@@ -154,7 +154,7 @@ func fuzz(f *testing.F, s sample) {
 				in[way] = append(in[way], data...)
 				feed(session, way, data, size, func(unit Unit) {
 					if unit.Point != "" {
-						points = append(points, fmt.Sprint(unit.Point, len(out[way]), len(unit.Bytes), s.protocol.Step(unit)))
+						points = append(points, fmt.Sprint(unit.Point, len(out[way]), len(unit.Bytes), s.protocol.Step(unit).Name))
 					}
 					out[way] = append(out[way], unit.Bytes...)
 				})

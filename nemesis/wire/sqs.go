@@ -26,7 +26,11 @@ func SQS() Protocol {
 			ServerError:  Points(),
 			PartialBatch: {Send, Ack},
 		},
-		Step: func(unit Unit) Step { return brokerStep(unit, Points(), sqsBodies) },
+		Step: func(unit Unit) Step {
+			step := brokerStep(unit, Points(), sqsBodies)
+			step.Asked = unit.Detail.(*exchange).asked
+			return step
+		},
 	}
 }
 
@@ -69,6 +73,7 @@ func (q *sqsSession) Holding() (_ int, lease time.Duration) {
 // exchange is a request and its reply. It is the Detail of both their units.
 type exchange struct {
 	request *http.Request
+	asked   time.Time
 	content []byte
 	// answer is the content of a reply that delivers messages.
 	answer []byte
@@ -100,7 +105,7 @@ func (q *sqsSession) readRequest(way Way, s *stream) (bool, error) {
 		if err != nil || len(q.waiting) == maxPipelined {
 			return false, errUnreadable
 		}
-		q.arriving, m.length = &exchange{request: request}, request.ContentLength
+		q.arriving, m.length = &exchange{request: request, asked: time.Now()}, request.ContentLength
 		q.waiting = append(q.waiting, q.arriving)
 		if m.length != 0 && request.Header.Get("Expect") != "" {
 			// The client waits for the broker's word, so the body alone is the unit.

@@ -1,6 +1,9 @@
 package wire
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Step is what a unit means in the work of a client.
 type Step struct {
@@ -11,6 +14,10 @@ type Step struct {
 	After bool
 	// CanFail says that [ServerError] can take its place.
 	CanFail bool
+	// Coarse says that steps of one name may do quite different things.
+	Coarse bool
+	// Asked is when the request that a delivery answers was seen, where one does.
+	Asked time.Time
 	// Bodies holds those of the messages that a delivery or a send carries.
 	Bodies []string
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/oncecheck/oncecheck/internal/amqp10"
 )
@@ -57,6 +58,46 @@ func TestBodiesAreDecoded(t *testing.T) {
 			t.Errorf("%s: got %+v", name, step)
 		}
 	}
+}
+
+func TestAShortHeartbeatIsProposedInTheBrokersPlace(t *testing.T) {
+	t.Parallel()
+	tune := func(kind rabbitMethod, seconds string) string {
+		return method(0, kind, "\x07\xff\x00\x02\x00\x00\x00"+seconds)
+	}
+	for proposed, want := range map[string]string{"\x3c": "\x05", "\x02": "\x02", "\x00": "\x00"} {
+		session := AMQP091().NewSession()
+		session.(Hastener).Hasten(5 * time.Second)
+		if got := rewritten(session, ToClient, tune(connectionTune, proposed)); got != tune(connectionTune, want) {
+			t.Errorf("a proposal of %q became %q", proposed, got)
+		}
+		rewritten(session, ToBroker, rabbitGreeting+tune(connectionTuneOK, "\x1e"))
+		if got := session.(Heartbeater).Heartbeat(); got != 30*time.Second {
+			t.Errorf("the client's heartbeat is %v", got)
+		}
+	}
+}
+
+func TestAnUnknownProtocolsStepIsNamedByItsCommandAlone(t *testing.T) {
+	t.Parallel()
+	for request, want := range map[string]string{
+		"*3\r\n$3\r\nSET\r\n$2\r\nid\r\n":            "db SET",
+		"\x7c\x00\x00\x00\xdd\x07\x02insert\x00\x09": "db insert",
+		"sk_live_abcdef 1a2bcdef-dead-beef\n":        "db request",
+	} {
+		if got := lastStep(Opaque("db"), up(request), up("the rest"), down("+OK"), down("more")); got.Name != want || !got.After {
+			t.Errorf("%q gives %+v", request, got)
+		}
+	}
+}
+
+func FuzzOpaque(f *testing.F) {
+	f.Add([]byte("GET key\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if units := Opaque("db").NewSession().Split(ToBroker, data); len(units) != 1 || !slices.Equal(units[0].Bytes, data) || len(units[0].Statement) > 16 {
+			t.Errorf("got %+v", units)
+		}
+	})
 }
 
 func TestACommitIsNamedAfterItsStatement(t *testing.T) {

@@ -99,3 +99,16 @@ type Holder interface {
 	// lease that its latest request asked for in place of the queue's.
 	Holding() (unsettled int, lease time.Duration)
 }
+
+// Heartbeater is a [Session] of a protocol in which a client can notice silence.
+type Heartbeater interface {
+	// Heartbeat returns the interval at which the client has said it expects to hear
+	// from the server, or 0.
+	Heartbeat() time.Duration
+}
+
+// Hastener is a [Session] in which the server proposes the heartbeat.
+type Hastener interface {
+	// Hasten lowers that proposal. Call it before any traffic.
+	Hasten(heartbeat time.Duration)
+}

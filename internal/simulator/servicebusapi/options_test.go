@@ -49,7 +49,8 @@ func TestManagementCanShareThePort(t *testing.T) {
 	r := newRig(t, Settings{}, WithManagement())
 	r.ok(r.send(text("a")))
 	// The connection stays open, and must not hold up the server's Close.
-	reply := must((&http.Client{Transport: new(http.Transport)}).Get("http://" + r.addr + "/q"))
+	reply, err := (&http.Client{Transport: new(http.Transport)}).Get("http://" + r.addr + "/q")
+	r.ok(err)
 	defer reply.Body.Close()
 	if body := string(must(io.ReadAll(reply.Body))); !strings.Contains(body, "<MessageCount>1<") {
 		t.Errorf("the queue is described as %s", body)

@@ -200,7 +200,8 @@ func TestASessionStaysLockedOnlyIfItsConnectionIsLost(t *testing.T) {
 		p := r.dial(amqp10.Open{}, window)
 		p.say(anySession(0), new(credit(0, 1)))
 		frame := p.read()
-		for ; len(frame.Payload) == 0; frame = p.read() {
+		for len(frame.Payload) == 0 {
+			frame = p.read()
 		}
 		if got := must(amqp10.ParseMessage(frame.Payload)).Header.DeliveryCount; got != wantEarlier {
 			t.Fatalf("the message had %d earlier deliveries, want %d", got, wantEarlier)
