@@ -124,7 +124,7 @@ func TestTheLongestScheduleIsWithinTheLimits(t *testing.T) {
 		Direction: nemesis.ToBroker, On: wire.Points()[0], Delay: time.Second, Jitter: time.Second,
 	}})
 	if err == nil {
-		err = checkSize([]byte(strings.Repeat(strings.TrimPrefix(string(one), "faults:\n"), nemesis.MaxFaults)))
+		err = checkSize([]byte(strings.Repeat(strings.TrimPrefix(string(one), "faults:\n"), nemesis.MaxFaults)), false)
 	}
 	if err != nil {
 		t.Error(err)

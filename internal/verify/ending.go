@@ -19,7 +19,7 @@ func finish(ctx context.Context, t *trial) error {
 	if err := t.watch.awaitWork(ctx, false); err != nil {
 		return err
 	}
-	if err := t.watch.afterFault(ctx, healed); err != nil {
+	if err := t.watch.afterFault(ctx, healed, t.journal.hits > 0); err != nil {
 		return err
 	}
 	t.traffic.stopTelling()

@@ -17,7 +17,7 @@ type journal struct {
 
 	mu     sync.Mutex
 	events []history.Event
-	// hits counts the faults that touched something. Only the director uses it.
+	// hits counts the faults that touched the consumer. Only the director uses it.
 	hits int
 }
 
@@ -62,7 +62,9 @@ func (j *journal) inject(kind string, victim *instance, detail string, do func()
 		hit, err := do()
 		if end.Fault = &fault; hit {
 			fault.Hits = 1
-			j.hits++
+			if fault.Target != history.OnMessage {
+				j.hits++
+			}
 		}
 		return err
 	})

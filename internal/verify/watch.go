@@ -100,11 +100,16 @@ func (w *watch) awaitWork(ctx context.Context, andEffects bool) error {
 }
 
 // afterFault keeps watching once a fault is over, since the consumer's answer to
-// it may come later.
-func (w *watch) afterFault(ctx context.Context, healed time.Time) error {
+// it may come later. One that was not disturbed has nothing to retry, and gets the
+// time that its work takes.
+func (w *watch) afterFault(ctx context.Context, healed time.Time, disturbed bool) error {
+	length := w.settle()
+	if !disturbed {
+		length = max(length/3, 3*w.run.profile.latency)
+	}
 	w.slot.pause()
 	defer w.slot.resume()
-	return wait.Sleep(ctx, time.Until(healed.Add(w.settle())))
+	return wait.Sleep(ctx, time.Until(healed.Add(length)))
 }
 
 // awaitRetry waits for the consumer to take up work that a fault interrupted, and
