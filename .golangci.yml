@@ -68,6 +68,7 @@ linters:
             - github.com/oncecheck/oncecheck/adapters$
             - github.com/oncecheck/oncecheck/history
             - github.com/oncecheck/oncecheck/internal/process
+            - github.com/oncecheck/oncecheck/internal/abandoned
             - github.com/oncecheck/oncecheck/internal/simulator$
             - github.com/oncecheck/oncecheck/internal/version
         services:
@@ -95,6 +96,7 @@ linters:
           deny: *ours
           allow:
             - github.com/oncecheck/oncecheck/internal/rig
+            - github.com/oncecheck/oncecheck/internal/abandoned
             - github.com/oncecheck/oncecheck/adapters$
             - github.com/oncecheck/oncecheck/history
             - github.com/oncecheck/oncecheck/nemesis

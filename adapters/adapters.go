@@ -47,6 +47,9 @@ type Endpoint struct {
 	// Provisioned says that the server was started with the queue in place and
 	// takes it along when it stops, so Create and Delete have nothing to do.
 	Provisioned bool
+	// Expiry, if set, has a server that can do so remove a queue that has been
+	// unused for so long, in case the run is killed.
+	Expiry time.Duration
 	// RootCAs replaces the system's certificate authorities when it is set.
 	RootCAs *x509.CertPool
 }

@@ -2,7 +2,6 @@ package adaptertest
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
@@ -44,7 +43,7 @@ func checkCreateAndDelete(f *fixture) {
 		f.failf("a deleted queue has the backlog %+v, want an error", backlog)
 	}
 	err := f.admin.Create(f.ctx())
-	if err != nil && strings.Contains(err.Error(), "QueueDeletedRecently") {
+	if errors.Is(err, adapters.ErrDeletedRecently) {
 		// SQS keeps a deleted name back for a minute, which proves the deletion too.
 		f.createAnother()
 		return

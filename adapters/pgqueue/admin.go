@@ -9,7 +9,11 @@ import (
 	"github.com/oncecheck/oncecheck/internal/postgres"
 )
 
-type admin struct{ table }
+type admin struct {
+	table
+	name string
+	at   adapters.Endpoint
+}
 
 const createTables = `CREATE TABLE %s (
 	id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

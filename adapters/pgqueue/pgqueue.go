@@ -103,7 +103,7 @@ func (q Queue) Admin(ctx context.Context, at adapters.Endpoint) (adapters.Admin,
 	if err != nil {
 		return nil, err
 	}
-	return admin{t}, nil
+	return admin{t, q.Name, at}, nil
 }
 
 // Producer implements [adapters.Connector].

@@ -104,6 +104,9 @@ func (a *admin) declare(ctx context.Context, p part) error {
 		})
 	}
 	args := arguments(p.queue, p.source)
+	if a.at.Expiry > 0 {
+		args["x-expires"] = a.at.Expiry.Milliseconds()
+	}
 	if len(args) > 1 {
 		return with(args)
 	}

@@ -67,10 +67,18 @@ func (c *consumer) describe(d *amqp.Delivery) adapters.Delivery {
 		delivery.DeadReason, _ = d.Headers["x-first-death-reason"].(string)
 	} else if !d.Redelivered {
 		delivery.Count = 1
-	} else if earlier, ok := d.Headers["x-delivery-count"].(int64); ok && earlier > 0 {
-		delivery.Count = int(earlier) + 1
+	} else if earlier := earlierDeliveries(d.Headers); earlier > 0 {
+		delivery.Count = earlier + 1
 	}
 	return delivery
+}
+
+// earlierDeliveries reads a quorum queue's count. From RabbitMQ 4.3 on,
+// x-delivery-count leaves out the returns that were no failure.
+func earlierDeliveries(headers amqp.Table) int {
+	failed, _ := headers["x-delivery-count"].(int64)
+	acquired, _ := headers["x-acquired-count"].(int64)
+	return int(max(failed, acquired))
 }
 
 func (c *consumer) Receive(ctx context.Context, limit int, wait time.Duration) ([]adapters.Delivery, error) {

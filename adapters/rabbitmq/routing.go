@@ -58,7 +58,8 @@ func (a *admin) requireNoExchange(channel *amqp.Channel, name string) error {
 }
 
 func (a *admin) bind(channel *amqp.Channel, name string) error {
-	if err := channel.ExchangeDeclare(name, a.queues[0].ExchangeType, true, false, false, false, nil); err != nil {
+	// Where the queues expire, the exchange goes with the last of them.
+	if err := channel.ExchangeDeclare(name, a.queues[0].ExchangeType, true, a.at.Expiry > 0, false, false, nil); err != nil {
 		return err
 	}
 	for _, q := range a.queues {

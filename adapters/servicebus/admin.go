@@ -18,6 +18,9 @@ import (
 	"github.com/oncecheck/oncecheck/adapters"
 )
 
+// apiVersion is older than the SDK's own, which the emulator is not known to take.
+const apiVersion = "2021-05"
+
 // A manager keeps nothing open between calls, which spares one of the
 // emulator's ten connections and lets it outlive any fault.
 type manager struct {
@@ -38,7 +41,15 @@ func (q Queue) Admin(_ context.Context, at adapters.Endpoint) (adapters.Admin, e
 // Create implements [adapters.Admin].
 func (m manager) Create(ctx context.Context) error {
 	return m.manage(ctx, "create", func(client *admin.Client) error {
-		_, err := client.CreateQueue(ctx, m.queue.Name, &admin.CreateQueueOptions{Properties: new(Properties(m.queue))})
+		options := &admin.CreateQueueOptions{Properties: new(Properties(m.queue))}
+		if m.at.Expiry > 0 {
+			options.Properties.AutoDeleteOnIdle = isoDuration(m.at.Expiry)
+		}
+		_, err := client.CreateQueue(ctx, m.queue.Name, options)
+		if m.at.Expiry > 0 && statusOf(err) == http.StatusBadRequest { // The Basic tier has no such setting.
+			options.Properties.AutoDeleteOnIdle = nil
+			_, err = client.CreateQueue(ctx, m.queue.Name, options)
+		}
 		if statusOf(err) == http.StatusConflict {
 			return adapters.ErrQueueExists
 		}
@@ -81,8 +92,7 @@ func (m manager) client(ctx context.Context) (*admin.Client, error) {
 		api = &url.URL{Scheme: "https", Host: strings.TrimSuffix(m.at.URL.Host, ":"+m.at.URL.Port())}
 	}
 	options := &admin.ClientOptions{ClientOptions: azcore.ClientOptions{
-		// The SDK's own is later, and the emulator is not known to take it.
-		APIVersion: "2021-05",
+		APIVersion: apiVersion,
 		Retry:      policy.RetryOptions{MaxRetries: -1},
 		Transport: redirected{api, &http.Transport{
 			TLSClientConfig:   &tls.Config{RootCAs: m.at.RootCAs},

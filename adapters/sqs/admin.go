@@ -29,6 +29,7 @@ type admin struct {
 	*client
 	queue       Queue
 	provisioned bool
+	external    bool
 	onAWS       bool
 	// made holds the parts that Create has made so far.
 	made []adapters.Source
@@ -40,7 +41,7 @@ func (q Queue) Admin(ctx context.Context, at adapters.Endpoint) (adapters.Admin,
 	if err != nil {
 		return nil, err
 	}
-	return &admin{client: c, queue: q, provisioned: at.Provisioned, onAWS: awsRegion(at.URL.Hostname()) != ""}, nil
+	return &admin{client: c, queue: q, provisioned: at.Provisioned, external: at.External, onAWS: awsRegion(at.URL.Hostname()) != ""}, nil
 }
 
 func (a *admin) Create(ctx context.Context) error {
@@ -84,7 +85,15 @@ func (a *admin) create(ctx context.Context, source adapters.Source) error {
 		attributes["RedrivePolicy"] = policy
 	}
 	name := QueueName(a.queue, source)
-	out, err := a.api.CreateQueue(ctx, &awssqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
+	request := &awssqs.CreateQueueInput{QueueName: &name, Attributes: attributes}
+	if a.external {
+		request.Tags = newTags()
+	}
+	out, err := a.api.CreateQueue(ctx, request)
+	if a.external && isRefusal(err) { // A run does not need the right to tag.
+		request.Tags = nil
+		out, err = a.api.CreateQueue(ctx, request)
+	}
 	if errors.As(err, new(*types.QueueDeletedRecently)) {
 		return fmt.Errorf("%w: %w", adapters.ErrDeletedRecently, a.outcome(err))
 	} else if err != nil {

@@ -3,11 +3,9 @@ package sqs
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"sync"
 
@@ -25,6 +23,7 @@ type client struct {
 	transport *http.Transport
 	identity  *identity
 	baseURL   string
+	dialer    *dialer
 }
 
 func newClient(ctx context.Context, at adapters.Endpoint) (*client, error) {
@@ -32,7 +31,8 @@ func newClient(ctx context.Context, at adapters.Endpoint) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{transport: newTransport(at), identity: id, baseURL: at.URL.Scheme + "://" + at.URL.Host}
+	c := &client{dialer: &dialer{at: at}, identity: id, baseURL: at.URL.Scheme + "://" + at.URL.Host}
+	c.transport = newTransport(c.dialer)
 	c.api = awssqs.New(awssqs.Options{
 		BaseEndpoint: &c.baseURL,
 		Region:       id.region,
@@ -46,23 +46,12 @@ func newClient(ctx context.Context, at adapters.Endpoint) (*client, error) {
 	return c, nil
 }
 
-// newTransport speaks HTTP/1.1 to at.Dial, whatever the proxy variables say.
-// No request has left when a dial or a handshake fails, so that is definite.
-func newTransport(at adapters.Endpoint) *http.Transport {
-	var dialer interface {
-		DialContext(ctx context.Context, network, address string) (net.Conn, error)
-	} = new(net.Dialer)
-	if at.URL.Scheme == "https" {
-		dialer = &tls.Dialer{Config: &tls.Config{ServerName: at.URL.Hostname(), RootCAs: at.RootCAs}}
-	}
-	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		conn, err := dialer.DialContext(ctx, network, at.Dial)
-		return conn, adapters.Definite(err)
-	}
+// newTransport speaks HTTP/1.1, whatever the proxy variables say.
+func newTransport(d *dialer) *http.Transport {
 	const bufferSize = 32 << 10
 	return &http.Transport{
-		DialContext:        dial,
-		DialTLSContext:     dial,
+		DialContext:        d.dial,
+		DialTLSContext:     d.dial,
 		DisableCompression: true,
 		ReadBufferSize:     bufferSize,
 		WriteBufferSize:    bufferSize,
@@ -87,6 +76,7 @@ func (c *client) roundTrip(req *http.Request) (*http.Response, error) {
 // is busy, because a call that times out closes its own.
 func (c *client) Close() error {
 	c.transport.CloseIdleConnections()
+	c.dialer.closeSpare()
 	return nil
 }
 
@@ -147,7 +137,10 @@ func openQueue(ctx context.Context, at adapters.Endpoint, name string) (queueCli
 	if err != nil {
 		return queueClient{}, err
 	}
-	url, err := c.queueURL(ctx, name)
+	var url *string
+	if err = c.dialer.shakeHands(ctx); err == nil {
+		url, err = c.queueURL(ctx, name)
+	}
 	if err != nil {
 		return queueClient{}, errors.Join(err, c.Close())
 	}

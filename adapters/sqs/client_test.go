@@ -1,7 +1,10 @@
 package sqs
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -149,5 +153,52 @@ func TestBacklog(t *testing.T) {
 	}
 	if got, err := backlog("sqs.test", `{}`); err == nil {
 		t.Errorf("a reply without counts gives %+v, want an error", got)
+	}
+}
+
+func TestConnectingDoesTheHandshakeOfTheFirstCall(t *testing.T) {
+	var handshakes atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"QueueUrl": "https://stub.test/q"}`) }))
+	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { handshakes.Add(1); return nil, nil }}
+	server.StartTLS()
+	defer server.Close()
+	address := server.Listener.Addr().String()
+	at := adapters.Endpoint{URL: &url.URL{Scheme: "https", Host: address}, Dial: address, RootCAs: x509.NewCertPool()}
+	at.RootCAs.AddCert(server.Certificate())
+	for want := int64(1); want <= 2; want++ { // The second knows the queue's URL already.
+		p, err := Queue{Name: "q"}.Producer(t.Context(), at)
+		if err != nil {
+			t.Fatal(err)
+		}
+		connected := handshakes.Load()
+		if err := p.Send(t.Context(), []adapters.Message{{Body: []byte("a")}})[0]; err != nil || connected != want || handshakes.Load() != want {
+			t.Errorf("%d handshakes at the connection and %d after a send, want %d: %v", connected, handshakes.Load(), want, err)
+		}
+		p.Close()
+	}
+}
+
+func TestAWSGetsASecondAfterEachNewQueue(t *testing.T) {
+	var calls []time.Time
+	var actions []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		action := strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS.")
+		if action == "GetQueueUrl" {
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprint(w, `{"__type": "com.amazonaws.sqs#QueueDoesNotExist"}`)
+			return
+		}
+		calls, actions = append(calls, time.Now()), append(actions, action)
+		fmt.Fprint(w, `{"QueueUrl": "http://stub.test/q"}`)
+	}))
+	// Every socket goes to Dial, whatever the URL says.
+	at := adapters.Endpoint{URL: &url.URL{Scheme: "http", Host: "sqs.eu-west-1.amazonaws.com"}, Dial: server.Listener.Addr().String()}
+	admin, err := Queue{Name: "q", DeadLetters: true}.Admin(t.Context(), at)
+	if err == nil {
+		err = errors.Join(admin.Create(t.Context()), admin.Close())
+	}
+	server.Close()
+	if err != nil || !slices.Equal(actions, []string{"CreateQueue", "GetQueueAttributes", "CreateQueue"}) || calls[1].Sub(calls[0]) < time.Second || time.Since(calls[2]) < time.Second {
+		t.Errorf("%v at %v: %v", actions, calls, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/abandoned"
 	"github.com/oncecheck/oncecheck/internal/process"
 	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/wait"
@@ -50,6 +51,7 @@ type Rig struct {
 	Stores []servers.Server
 
 	cleanups []cleanup
+	notes    []string
 }
 
 type cleanup struct {
@@ -72,6 +74,11 @@ func Build(ctx context.Context, t Topology) (*Rig, error) {
 		return r, err
 	}
 	r.Broker = running[len(t.Stores)]
+	if t.Broker.Shared == nil {
+		if note := abandoned.Report(ctx, t.Broker.Plan.Spec.Queue, r.Home()); note != "" {
+			r.notes = append(r.notes, note)
+		}
+	}
 	for _, queue := range t.Queues {
 		if err := r.create(ctx, queue, t.Broker.Shared != nil || r.Home().External); err != nil {
 			return r, fmt.Errorf("create the queue %s: %w", queue.Name, err)
@@ -107,10 +114,23 @@ func (r *Rig) start(ctx context.Context, wanted []Server) ([]servers.Server, err
 
 // create makes a queue, which is removed again if its server outlives the rig.
 func (r *Rig) create(ctx context.Context, queue adapters.Queue, outlives bool) error {
+	claim := abandoned.NewClaim(ctx, queue, r.Home())
 	err := createWhenFree(ctx, queue, r.Home())
+	if errors.Is(err, adapters.ErrQueueExists) {
+		_ = claim.End(nil)
+		if note := abandoned.Report(ctx, queue, r.Home()); note != "" {
+			return fmt.Errorf("%w. %s", err, note)
+		}
+		return err
+	}
 	// A creation that failed may have got part of the way.
-	if outlives && !errors.Is(err, adapters.ErrQueueExists) {
-		r.OnClose("remove the queue "+queue.Name, func(ctx context.Context) error { return administer(ctx, queue, r.Home(), adapters.Admin.Delete) })
+	if outlives {
+		r.OnClose("remove the queue "+queue.Name, func(ctx context.Context) error {
+			return claim.End(administer(ctx, queue, r.Home(), adapters.Admin.Delete))
+		})
+	}
+	if err == nil {
+		claim.Created(ctx)
 	}
 	return err
 }
@@ -168,9 +188,10 @@ func (r *Rig) OnClose(what string, do func(context.Context) error) {
 	r.cleanups = append(r.cleanups, cleanup{what, do})
 }
 
-// Close takes the rig down. It returns a sentence on each step that failed; no
-// verdict depends on those.
+// Close takes the rig down. It returns a sentence on each step that failed, and on
+// what earlier runs have left; no verdict depends on those.
 func (r *Rig) Close() (notes []string) {
+	notes, r.notes = r.notes, nil
 	for _, step := range slices.Backward(r.cleanups) {
 		ctx, cancel := context.WithTimeout(context.Background(), CallTimeout)
 		if err := step.do(ctx); err != nil {

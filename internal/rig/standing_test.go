@@ -20,15 +20,21 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestStandingQueuesAreEmptiedBetweenTurns(t *testing.T) {
-	ctx, mock := t.Context(), servicestest.MockSQS(t, simulator.Options{})
-	queue, err := catalog.Named("sqs").Broker.Resolve("orders", adapters.Settings{adapters.Lease: time.Second, adapters.DeadLetters: true, adapters.MaxDeliveries: 1})
+func ordersQueue(t *testing.T, lease time.Duration) adapters.Queue {
+	t.Helper()
+	queue, err := catalog.Named("sqs").Broker.Resolve("orders", adapters.Settings{adapters.Lease: lease, adapters.DeadLetters: true, adapters.MaxDeliveries: 1})
 	must(t, err)
+	return queue
+}
+
+// takeTwoTurns expects each turn on an external SQS to begin with empty queues. It
+// sends two messages in each, and leaves them to breakOff.
+func takeTwoTurns(t *testing.T, breakOff func(adapters.Queue, adapters.Endpoint)) {
+	t.Helper()
+	ctx, mock, queue := t.Context(), servicestest.MockSQS(t, simulator.Options{}), ordersQueue(t, time.Second)
 	plan, err := catalog.Choose(ctx, servers.Spec{Service: "sqs", Endpoint: mock.Endpoint})
 	must(t, err)
 	standing := rig.NewStanding(rig.Server{Plan: plan, Logs: t.TempDir()})
-	// The mock would keep a second creation waiting for a minute.
-	began := time.Now()
 	for range 2 {
 		on, err := standing.Build(ctx, 1, []adapters.Queue{queue})
 		must(t, err)
@@ -37,18 +43,28 @@ func TestStandingQueuesAreEmptiedBetweenTurns(t *testing.T) {
 		if left, err := admin.Backlog(ctx); err != nil || left != (adapters.Backlog{}) {
 			t.Fatalf("the turn begins with %+v, %v", left, err)
 		}
-
-		// The turn breaks off with one message ready, and one leased that is then dead-lettered.
 		producer, err := queue.Producer(ctx, on.Home())
 		must(t, err)
 		must(t, errors.Join(producer.Send(ctx, []adapters.Message{{Body: []byte("a")}, {Body: []byte("b")}})...))
-		consumer, err := queue.Consumer(ctx, on.Home(), adapters.MainQueue)
-		must(t, err)
-		_, err = consumer.Receive(ctx, 1, time.Second)
-		must(t, errors.Join(err, consumer.Close(), producer.Close(), admin.Close()))
+		must(t, errors.Join(producer.Close(), admin.Close()))
+		breakOff(queue, on.Home())
 		on.Close()
 	}
-	if notes := standing.Close(); len(notes) > 0 || len(mock.QueueNames()) > 0 || time.Since(began) > time.Minute {
-		t.Errorf("after %v it says %q, and leaves %q", time.Since(began), notes, mock.QueueNames())
+	if notes := standing.Close(); len(notes) > 0 || len(mock.QueueNames()) > 0 {
+		t.Errorf("it says %q, and leaves %q", notes, mock.QueueNames())
+	}
+}
+
+func TestStandingQueuesAreEmptiedBetweenTurns(t *testing.T) {
+	began := time.Now()
+	// One message stays ready, and one is leased and then dead-lettered.
+	takeTwoTurns(t, func(queue adapters.Queue, at adapters.Endpoint) {
+		consumer, err := queue.Consumer(t.Context(), at, adapters.MainQueue)
+		must(t, err)
+		_, err = consumer.Receive(t.Context(), 1, time.Second)
+		must(t, errors.Join(err, consumer.Close()))
+	})
+	if time.Since(began) > time.Minute {
+		t.Error("it waited for a deleted name, so the queues were replaced")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncecheck/oncecheck/internal/abandoned"
 	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -40,7 +41,7 @@ func Prepare(ctx context.Context, s scenario.Scenario, where servers.Where) (p P
 		Service: p.Broker, Runtime: cmp.Or(where.Runtime, servers.Auto), Allowed: p.Runtimes, Endpoint: where.Endpoint,
 		Name: p.Server.Name, Image: p.Server.Image, Bugs: p.Server.Bugs, Replicas: p.Server.Replicas, Seed: *p.Seed,
 		Nodes: p.Server.Nodes, Partitions: strings.ToLower(p.Server.Partitions),
-		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections),
+		Queue: p.Settings, Connections: max(len(p.Cast.Clients()), drainConnections), Expiry: p.Duration + abandoned.Expiry,
 	})
 	if err != nil {
 		return Plan{}, err

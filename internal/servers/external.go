@@ -36,6 +36,7 @@ func AtEndpoint(parse func(string) (adapters.Endpoint, error), encrypted func(ad
 			if err := l.Probe(ctx, at); err != nil {
 				return Identity{}, err
 			}
+			at.Expiry = l.Spec.Expiry
 			l.nodes = []Node{remoteNode{at}}
 			return identify(ctx, at)
 		},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/abandoned"
 )
 
 const (
@@ -113,6 +114,9 @@ func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpo
 	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
 
+	if at.External {
+		at.Expiry = abandoned.Expiry
+	}
 	queue, err := adapter.Resolve(name, nil)
 	if err != nil {
 		return err
@@ -122,10 +126,11 @@ func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpo
 		return err
 	}
 	defer admin.Close()
+	claim := abandoned.NewClaim(ctx, queue, at)
 	created := admin.Create(ctx)
 	// On a server that outlives the run, a failed creation may have left something.
 	if created != nil && (!at.External || errors.Is(created, adapters.ErrQueueExists)) {
-		return created
+		return cmp.Or(claim.End(nil), created)
 	}
 	defer func() {
 		ctx := ctx
@@ -134,7 +139,7 @@ func probeQueue(ctx context.Context, adapter adapters.Adapter, at adapters.Endpo
 			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), ProbeTimeout)
 			defer cancel()
 		}
-		err = cmp.Or(err, admin.Delete(ctx))
+		err = cmp.Or(err, claim.End(admin.Delete(ctx)))
 	}()
 	if created != nil {
 		return created

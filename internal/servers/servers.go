@@ -4,6 +4,7 @@ package servers
 
 import (
 	"context"
+	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/history"
@@ -65,6 +66,8 @@ type Spec struct {
 	// at once. Some servers are configured from these, or have limits on them.
 	Queue       adapters.Queue
 	Connections int
+	// Expiry becomes the [adapters.Endpoint.Expiry] of an external server.
+	Expiry time.Duration
 	// MoreQueues are those that the run needs beside Queue.
 	MoreQueues []adapters.Queue
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/oncecheck/oncecheck/adapters"
+	"github.com/oncecheck/oncecheck/internal/abandoned"
 	"github.com/oncecheck/oncecheck/internal/rig"
 	"github.com/oncecheck/oncecheck/internal/scenario"
 	"github.com/oncecheck/oncecheck/internal/servers"
@@ -75,6 +76,10 @@ func (r *Run) chooseServer(ctx context.Context) (err error) {
 		Service: r.Broker, Runtime: cmp.Or(r.Runtime, servers.Auto), Endpoint: r.Endpoint,
 		Name: r.Server.Name, Image: r.Server.Image, Bugs: r.Server.Bugs, Replicas: r.Server.Replicas, Seed: *r.Seed,
 	}
+	// An expiry is a setting too, over which a consumer's own declaration would be refused.
+	if _, declared := r.service.Broker.Adapter.(adapters.Declared); !declared {
+		spec.Expiry = r.Sweep.Late + abandoned.Expiry
+	}
 	simulated := slices.ContainsFunc(r.service.Offers, func(o servers.Offer) bool { return o.Runtime == servers.Builtin })
 	if simulated && spec.Runtime == servers.Auto && cmp.Or(spec.Endpoint, spec.Name, spec.Image) == "" {
 		spec.Runtime = servers.Builtin
@@ -107,7 +112,7 @@ func (r *Run) fitLimits() (err error) {
 			return r.errorf(strings.Replace(refusal.Key, "queue", []string{"queue", "output"}[i], 1), "%s", refusal.Problem)
 		}
 	}
-	r.Host.Spec.Queue = r.queues[0]
+	r.Host.Spec.Queue = r.queues[0] // The search for what earlier runs have left goes by it.
 	room := limits.Connections - ownConnections - spareConnections
 	if r.hasOutput() {
 		room -= outputConnections

@@ -54,8 +54,11 @@ func (c consumer) runOnServiceBus() {
 			if c.has("slow") {
 				time.Sleep(3 * time.Second)
 			}
-			succeed(0, output.SendMessage(ctx, &azservicebus.Message{Body: batch[0].Body}, nil))
-			succeed(0, receiver.CompleteMessage(ctx, batch[0], nil))
+			// Whatever its options say, the SDK retries a completion on a lost connection for most of a minute.
+			working, cancel := context.WithTimeout(ctx, 10*time.Second)
+			succeed(0, output.SendMessage(working, &azservicebus.Message{Body: batch[0].Body}, nil))
+			succeed(0, receiver.CompleteMessage(working, batch[0], nil))
+			cancel()
 		}
 	}
 	for c.has("sessions") {

@@ -172,10 +172,12 @@ func (q *sqsSession) readReply(way Way, s *stream) (bool, error) {
 	if point == Delivery {
 		e.answer = m.content(data[:end])
 	}
-	switch {
+	switch redirected := e.withOwnURLs(m, data[:end]); {
 	case e.reply.StatusCode != http.StatusOK,
 		point == Delivery && !bytes.Contains(e.answer, []byte("ReceiptHandle")):
 		s.pass(end)
+	case redirected != nil:
+		s.replace(end, Unit{Bytes: redirected})
 	case len(e.withheld) > 0:
 		s.replace(end, Unit{Bytes: e.failWithheld(m.content(data[:end])), Point: point, Detail: e})
 	default:

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -90,5 +91,28 @@ func TestSQSPartialBatchKeepsTheBrokersOwnFailures(t *testing.T) {
 	reply := rewritten(session, ToClient, status200+chunked(`{"Failed":[{"Id":"a"}]}`))
 	if !strings.Contains(reply, `"Failed":[{"Id":"a"},{"Code":"InternalError","Id":"b"`) {
 		t.Errorf("answered %q", reply)
+	}
+}
+
+func TestSQSQueueURLsNameTheHostThatWasAsked(t *testing.T) {
+	t.Parallel()
+	const foreign, namespace = "http://sqs.us-east-1.localhost.localstack.cloud:4566", `<R xmlns="http://queue.amazonaws.com/doc/2012-11-05/">`
+	for _, c := range []struct{ request, reply, want string }{
+		{call("GetQueueUrl") + sized("{}"), sized(`{"QueueUrl": "` + foreign + `/000/q"}`), `{"QueueUrl": "http://sqs/000/q"}`},
+		{call("CreateQueue") + sized("{}"), chunked(`{"QueueUrl":"https:\/\/oth`, `er\/000\/q"}`), `{"QueueUrl":"http://sqs\/000\/q"}`},
+		{call("ListQueues") + sized("{}"), sized(`{"QueueUrls":["` + foreign + `/0/a","` + foreign + `/0/b"]}`), `{"QueueUrls":["http://sqs/0/a","http://sqs/0/b"]}`},
+		{post + sized("Action=GetQueueUrl"), sized(namespace + "<QueueUrl>" + foreign + "/0/q</QueueUrl></R>"), namespace + "<QueueUrl>http://sqs/0/q</QueueUrl></R>"},
+		{call("ReceiveMessage") + sized("{}"), sized(`{"Body":"` + foreign + `/"}`), `{"Body":"` + foreign + `/"}`},
+	} {
+		session := SQS().NewSession()
+		session.Split(ToBroker, []byte(c.request))
+		reply, err := http.ReadResponse(bufio.NewReader(strings.NewReader(rewritten(session, ToClient, status200+c.reply))), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := io.ReadAll(reply.Body)
+		if reply.Body.Close(); err != nil || string(got) != c.want {
+			t.Errorf("got %s (%v), want %s", got, err, c.want)
+		}
 	}
 }
