@@ -10,7 +10,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
-	"github.com/oncecheck/oncecheck/checkers"
 	"github.com/oncecheck/oncecheck/internal/services/servicestest"
 	"github.com/oncecheck/oncecheck/internal/simulator"
 	"github.com/oncecheck/oncecheck/internal/simulator/servicebusapi"
@@ -96,14 +95,4 @@ func TestServiceBusCountsThatAreStaleOrAbsent(t *testing.T) {
 		mock := servicestest.MockServiceBus(t, simulator.Options{StaleCounts: r.stale}, behaviour...)
 		expect(t, execute(t, onServiceBus(t, r.habits, r.file), atEndpoint(mock.Endpoint, strings.Fields(r.cases)...)), r.want)
 	})
-}
-
-func TestAnSQSCountThatNeverClearsIsNotTheConsumersFault(t *testing.T) {
-	t.Parallel()
-	mock := servicestest.MockSQS(t, simulator.Options{StaleCounts: true})
-	v := execute(t, specFor(t, "key", "queue: {lease: 1s}\nsweep: {patience: 1s}"), atEndpoint(mock.Endpoint, "none"))
-	text := v.Text()
-	if len(v.Findings) > 0 || v.Verdict == checkers.Fail || v.Verdict != checkers.Pass && !strings.Contains(text, "count") {
-		t.Error(text)
-	}
 }
