@@ -180,6 +180,9 @@ type Fault struct {
 	NewLeader string `json:"new_leader,omitempty"`
 }
 
+// AtDelivery is the [Fault.Aim] of one that waited for a delivery.
+const AtDelivery = "delivery"
+
 // PlannedName returns the fault's name in [Header.PlannedFaults]: "cut", or "cut
 // on ack" if it was aimed.
 func (f Fault) PlannedName() string {

@@ -43,7 +43,7 @@ type causeEntry struct {
 
 const (
 	useInbox = "Insert the message's id into a table with a unique key, in the same transaction as the effect, " +
-		"and skip the message if it is there. For a remote call, send the id as its idempotency key."
+		"and skip the message if it is there. For a remote call, send the id as its idempotency key, the same on every try."
 	blameBroker = "Keep this run, and take it to the broker's maintainers."
 )
 
@@ -52,7 +52,7 @@ var catalogue = map[checkers.Cause]causeEntry{
 		"A message had more than one effect although no fault struck it.",
 		"If it was delivered more than once, make the handler idempotent. If not, check that the observer shows one effect for each message."},
 	CauseRepeatedOnRedelivery: {checkers.Duplicated, Consumer,
-		"The work was interrupted after the effect, and was done again. A broker must redeliver what was not acknowledged.", useInbox},
+		"The work was interrupted after the effect, and was done again: by a retry, or because a broker must redeliver what was not acknowledged.", useInbox},
 	CauseOverlap: {checkers.Duplicated, Consumer,
 		"Two instances held the message at once, and each found that it had not been processed yet.",
 		"Let a unique key decide, not an earlier read: insert the message's id in the same transaction as the effect. " +
@@ -67,7 +67,7 @@ var catalogue = map[checkers.Cause]causeEntry{
 		"Keep processed ids for as long as a message can live, dead-letter redrives included."},
 	CauseAcknowledgedEarly: {checkers.Lost, Consumer,
 		"The broker had let go of the message before its effect was safe, so nothing brought it back after the fault.",
-		"Acknowledge by hand, and only after the effect is committed."},
+		"Acknowledge by hand, and only after the effect is committed. If a retry skips what is marked as done, mark it in that same transaction."},
 	CauseSkippedOnRedelivery: {checkers.Lost, Consumer,
 		"The message came back after the fault, and the consumer skipped it as done although it had had no effect.",
 		"Mark a message as done in the same transaction as its effect, never before it."},

@@ -181,21 +181,23 @@ func (j *judgement) judgeFate(m *sent) {
 	case absence == checkers.TooLate:
 		j.doubt = tooLate
 		j.flagged = append(j.flagged, flagged{m, checkers.Undecided})
-	case absence == checkers.Gone:
-		if missing {
-			j.flagMessage(m, j.causeOfLoss(m), "it is gone from the queue, and "+effects)
-		}
-		if len(ghosts) > 0 {
-			j.flag(m, CausePublishedBeforeCommit, len(ghosts), ghosts[0])
-		}
-		if len(zombies) > 0 {
-			j.flag(m, CausePublishedAfterCommit, len(zombies), zombies[0])
-		}
+	case absence == checkers.Gone && missing:
+		j.flagMessage(m, j.causeOfLoss(m), "it is gone from the queue, and "+effects)
+	}
+	// A dead letter will not complete its pair either.
+	if j.proof.Undrained+j.proof.Unobserved != "" || !p.dead && (p.left || p.overdue || absence != checkers.Gone) {
+		return
+	}
+	if len(ghosts) > 0 {
+		j.flag(m, CausePublishedBeforeCommit, len(ghosts), ghosts[0])
+	}
+	if len(zombies) > 0 {
+		j.flag(m, CausePublishedAfterCommit, len(zombies), zombies[0])
 	}
 }
 
 // usedUp says whether our own faults spoiled every delivery that a message was
-// allowed. Each fault may also have swallowed one before it was seen.
+// allowed. One that struck at a delivery may have kept it from being seen.
 func (j *judgement) usedUp(p *passage) bool {
 	hits := slices.DeleteFunc(slices.Clone(j.faults), func(f checkers.Fault) bool { return f.Hits == 0 || f.Target == history.OnMessage })
 	for i, d := range p.deliveries {
@@ -207,16 +209,16 @@ func (j *judgement) usedUp(p *passage) bool {
 			return false
 		}
 	}
-	return len(hits) > 0 && j.contract.MaxDeliveries > 0 && len(p.deliveries)+j.swallowed(hits) >= j.contract.MaxDeliveries
+	return len(hits) > 0 && j.contract.MaxDeliveries > 0 && len(p.deliveries)+swallowed(hits) >= j.contract.MaxDeliveries
 }
 
 // heldFor allows for a delivery that goes on just after the fault that held it.
 const heldFor = 100 * time.Millisecond
 
 // swallowed is the most deliveries that some faults can have kept from being seen.
-func (c *record) swallowed(faults []checkers.Fault) (n int) {
+func swallowed(faults []checkers.Fault) (n int) {
 	for _, f := range faults {
-		if !f.Refuses {
+		if f.Aim == history.AtDelivery {
 			n++
 		}
 	}

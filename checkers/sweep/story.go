@@ -18,9 +18,12 @@ const mostSteps = 60
 // story tells what happened to a message; ending says how that turned out.
 func (c *record) story(m *sent, ending string) checkers.Story {
 	story := checkers.Story{Message: cmp.Or(m.label, fmt.Sprint(m.id))}
-	var plot []string
+	var plot, earlier []string
 	deliveries, lastConcern := map[string]int{}, c.lastConcern(m)
 	for _, e := range c.told {
+		if e.Time < m.first && e.Op == history.Inject && e.Phase == history.Start && e.Fault.Detail != "" && !c.Mixed {
+			earlier = []string{"before this message was sent, " + e.Fault.Detail}
+		}
 		if e.Time < m.first || e.Msg != 0 && e.Msg != m.id || e.Msg == 0 && e.Time > lastConcern {
 			continue
 		}
@@ -62,6 +65,9 @@ func (c *record) story(m *sent, ending string) checkers.Story {
 	end := c.observation.End
 	story.Steps = append(story.Steps, checkers.Step{Span: checkers.Span{Start: end, End: end}, Op: history.Effect, Text: ending})
 
+	if len(plot) == 0 && slices.ContainsFunc(m.at, func(p passage) bool { return p.overdue }) {
+		plot = earlier
+	}
 	const longestPlot = 4
 	if plot = slices.Compact(plot); len(plot) > longestPlot {
 		all := 0

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -20,22 +21,29 @@ var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 // ReservePorts returns n free loopback addresses, which no other run will pick
 // until the server stops.
-func (l *Launch) ReservePorts(n int) ([]netip.AddrPort, error) {
-	const attempts = 200
-	var addrs []netip.AddrPort
-	var err error
-	for range attempts {
-		addr := netip.AddrPortFrom(Loopback, uint16(firstPort+rand.IntN(portCount)))
-		var claim net.PacketConn
-		if claim, err = claimPort(addr); err != nil {
-			continue
+func (l *Launch) ReservePorts(n int) (addrs []netip.AddrPort, _ error) {
+	for range n {
+		addr, claim, err := ReservePort()
+		if err != nil {
+			return nil, err
 		}
 		l.OnStop(claim.Close)
-		if addrs = append(addrs, addr); len(addrs) == n {
-			return addrs, nil
+		addrs = append(addrs, addr)
+	}
+	return addrs, nil
+}
+
+// ReservePort returns a free loopback address, which no run will pick until the
+// claim is closed.
+func ReservePort() (addr netip.AddrPort, claim io.Closer, err error) {
+	const attempts = 200
+	for range attempts {
+		addr = netip.AddrPortFrom(Loopback, uint16(firstPort+rand.IntN(portCount)))
+		if claim, err = claimPort(addr); err == nil {
+			return addr, claim, nil
 		}
 	}
-	return nil, fmt.Errorf("find a free port from %d to %d: %w", firstPort, firstPort+portCount-1, err)
+	return addr, nil, fmt.Errorf("find a free port from %d to %d: %w", firstPort, firstPort+portCount-1, err)
 }
 
 // claimPort locks a TCP port against other runs by binding the UDP port of the

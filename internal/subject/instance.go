@@ -55,6 +55,7 @@ func (i *Instance) Start() {
 	i.stop, i.done, i.queued = stop, make(chan struct{}), true
 	go func() {
 		defer close(i.done)
+		defer i.set(func() { i.queued = false })
 		for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, lastBackoff) {
 			began := time.Now()
 			i.live(ctx)

@@ -100,6 +100,15 @@ func (b *boundary) check() error {
 	return &BrokenLink{Problem: b.run.secrets.Hide("The consumer tried to reach " + strings.Join(names, ", ") + ", which the test does not declare, and was refused.")}
 }
 
+// explain returns the error of a program that does not work, and names what it was
+// refused, which is the likely cause.
+func (b *boundary) explain(problem, output string) error {
+	if refused := b.check(); refused != nil {
+		problem += " " + refused.Error()
+	}
+	return &BrokenLink{b.run.secrets.Hide(problem), subject.LastLines(b.run.secrets.Hide(output))}
+}
+
 // adviceOn gives the lines that would declare an address.
 func (r *Run) adviceOn(refusal fence.Refusal) string {
 	ignore := fmt.Sprintf("If it can do without, add `ignore: [%q]` to the file.", refusal.Address)
@@ -119,5 +128,5 @@ func (r *Run) adviceOn(refusal fence.Refusal) string {
 	case refusal.Protocol == fence.TCP || refusal.Protocol == fence.DNS:
 		return fmt.Sprintf("If %s stands for the test's queue or database, have the consumer use the test's variables. If it is another server, %s. %s", refusal.Address, declare, ignore)
 	}
-	return fmt.Sprintf("Only a TCP server can be declared, and %s is none. %s", refusal.Address, ignore)
+	return fmt.Sprintf("%s cannot be declared, since only TCP servers can. %s", refusal.Address, ignore)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncecheck/oncecheck/internal/wait"
@@ -19,6 +20,9 @@ type BrokenLink struct {
 }
 
 func (b *BrokenLink) Error() string { return b.Problem }
+
+// unreadable begins the problem of an observer that failed.
+const unreadable = "there was no way to read "
 
 // errUnsettled says that a canary had its effects, but stayed in the queue.
 var errUnsettled = errors.New("the canary had its effects, but was never acknowledged")
@@ -37,7 +41,7 @@ type canary struct {
 
 // begin sets the case up, starts the instances, and sees a canary through them.
 func (c canary) begin(ctx context.Context) error {
-	if err := c.fleet.setUp(ctx); err != nil {
+	if err := c.helpers.setUp(ctx); err != nil {
 		return err
 	}
 	before := make([]*big.Rat, len(c.effects.observers))
@@ -64,7 +68,7 @@ func (c canary) begin(ctx context.Context) error {
 		}
 		total, err := c.effects.total(ctx, o)
 		if err != nil {
-			return fmt.Sprintf("the effect %q could not be read: %v", o.Name, err)
+			return fmt.Sprintf("%sthe effect %q: %v", unreadable, o.Name, err)
 		}
 		if before[i] != nil && total.Cmp(before[i]) == 0 {
 			return fmt.Sprintf("the total %q stayed at %s", o.Name, decimal(total))
@@ -101,7 +105,7 @@ func (c canary) problemWith(ctx context.Context, o *observer) string {
 	r, err := c.effects.read(ctx, o)
 	switch {
 	case err != nil:
-		return "there was no way to read " + err.Error()
+		return unreadable + err.Error()
 	case c.effects.missing(o, r) == 0:
 		return ""
 	case o.Total:
@@ -148,10 +152,15 @@ func (c canary) await(ctx context.Context, problemWith func(observer int) string
 			return false, nil
 		}
 		for i := range c.effects.observers {
-			if problem := problemWith(i); problem == "" {
+			problem, advice := problemWith(i), ". If it puts its work off, raise sweep.settle."
+			if problem == "" {
 				continue
-			} else if restless || working.read() > c.progress.patience() || c.isIdle(empty.read()) {
-				return false, c.broken("The consumer received the canary, but " + problem + ". If it puts its work off, raise sweep.settle.")
+			}
+			if strings.HasPrefix(problem, unreadable) {
+				advice = "."
+			}
+			if restless || working.read() > c.progress.patience() || c.isIdle(empty.read()) {
+				return false, c.broken("The consumer received the canary, but " + problem + advice)
 			}
 			return false, nil
 		}
@@ -179,7 +188,7 @@ func (c canary) isIdle(emptyFor time.Duration) bool {
 }
 
 func (c canary) whyNoDelivery(ended bool) string {
-	first, variables := c.fleet.instances[0], c.fleet.env.brokerVariables
+	first, variables := c.fleet.instances[0], c.env.brokerVariables
 	switch reached := first.reached.Load(); {
 	case ended && !reached:
 		return fmt.Sprintf("The consumer ended (%s) before it connected to the broker.", first.Exits()[0])
@@ -198,5 +207,5 @@ func (c canary) broken(problem string) error {
 	if c.journal.number > 0 && c.run.parallel > 1 {
 		problem += " It worked when it ran alone: try --parallel 1."
 	}
-	return c.fleet.broken(problem, c.fleet.printed())
+	return c.env.boundary.explain(problem, c.fleet.printed())
 }

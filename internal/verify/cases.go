@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -129,12 +130,17 @@ func (s strike) play(ctx context.Context, t *trial) error {
 		size = groupSize
 	}
 	c, err := t.mustCatch(ctx, size, "the one "+s.at.String(), func(c *crossing) bool { return c.action == s.at.action && c.nth == s.at.nth })
+	if s.at.irregular && errors.As(err, new(*missedError)) {
+		return nil // It may happen only once in a consumer's life.
+	}
 	if err != nil {
 		return err
 	}
-	interrupted := t.traffic.interrupt(c.action)
 	if err = s.land(ctx, t, c); c.isEffect() && c.stopped {
-		t.interrupted = interrupted
+		t.interrupted = &interruption{request: action{via: c.via, what: c.what}, at: time.Now()}
+		if s.lingers {
+			t.interrupted.least = t.run.secondRetryWait()
+		}
 	}
 	return err
 }
@@ -148,7 +154,7 @@ func playFailureInBatch(first action) script {
 		}
 		defer c.Release()
 		detail := fmt.Sprintf("among %d messages, %s got an error %s", t.batchSize(), c.by.Name, c.step)
-		return t.journal.inject(sweep.PartialBatch, c.by, detail, func() (bool, error) { return c.fail(), nil })
+		return t.journal.inject(sweep.PartialBatch, c, detail, func() (bool, error) { return c.fail(), nil })
 	}
 }
 
@@ -163,5 +169,5 @@ func playHalvedBatch(ctx context.Context, t *trial) error {
 	}
 	defer c.Release()
 	detail := fmt.Sprintf("the broker refused half of a batch from %s, at %s", c.by.Name, c.what)
-	return t.journal.inject(sweep.PartialBatch, c.by, detail, func() (bool, error) { return true, nil })
+	return t.journal.inject(sweep.PartialBatch, c, detail, func() (bool, error) { return true, nil })
 }

@@ -15,39 +15,42 @@ import (
 func uncovered(ctx context.Context, t *trial, steps []step) (gaps []string, _ error) {
 	var used []channel
 	for _, s := range steps {
-		if s.isEffect() && !slices.Contains(used, s.via) {
+		if s.isEffect() && !s.irregular && !slices.Contains(used, s.via) {
 			used = append(used, s.via)
 		}
 	}
 	for _, o := range t.effects.observers {
-		covered, advice := slices.Contains(used, o.via), "Have the consumer make it by way of the test's variables, and without TLS"
+		via, advice := o.via, "Have the consumer make it by way of the test's variables, and without TLS"
 		if o.Command != "" {
 			var err error
-			if covered, err = readsAnyOf(ctx, t, o, used); err != nil {
+			if via, err = channelOf(ctx, t, o, used); err != nil {
 				return nil, err
 			}
 			advice = "Have the consumer keep it in a file in STATE_DIR or on a server that is listed under stores, and have the command read it there"
 		}
-		if !covered && (t.run.NoFence || !fence.SeesFiles) {
+		if t.run.NoFence || !fence.SeesFiles {
 			advice += ". Work on files and SQLite is seen only by the fence, on Linux"
 		}
-		if !covered {
+		if _, shared := t.helpers.used.Load(via); shared {
+			gaps = append(gaps, fmt.Sprintf("The effect %q may be made by a program that a set-up command left running, which no fault strikes. "+
+				"Start that program from the consumer's command, as in `relay & worker`.", o.Name))
+		} else if !slices.Contains(used, via) {
 			gaps = append(gaps, fmt.Sprintf("The effect %q is made by no step that a fault could strike. %s.", o.Name, advice))
 		}
 	}
 	return gaps, nil
 }
 
-// readsAnyOf says whether an observer's command reads what the consumer does on
-// one of some channels. It finds out by hiding each from the command.
-func readsAnyOf(ctx context.Context, t *trial, o *observer, channels []channel) (bool, error) {
-	empty, err := os.MkdirTemp(t.fleet.env.dir, "empty")
+// channelOf returns the one of some channels that an observer's command reads, if
+// any. It finds out by hiding each from the command.
+func channelOf(ctx context.Context, t *trial, o *observer, channels []channel) (channel, error) {
+	empty, err := os.MkdirTemp(t.env.dir, "empty")
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	truth, err := t.effects.read(ctx, o)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	sameWithout := func(hidden channel) (bool, error) {
 		// Behind a fence of its own, it cannot reach what the consumer has started either.
@@ -56,9 +59,9 @@ func readsAnyOf(ctx context.Context, t *trial, o *observer, channels []channel) 
 		if err != nil {
 			return false, err
 		}
-		env := *t.fleet.env
+		env := *t.env
 		env.boundary, env.hidden, env.emptyDir = apart, hidden, empty
-		program, err := t.fleet.helperIn(ctx, &env, o.Command)
+		program, err := t.helpers.observer(ctx, &env, o.Command)
 		if err != nil {
 			return false, err
 		}
@@ -68,12 +71,12 @@ func readsAnyOf(ctx context.Context, t *trial, o *observer, channels []channel) 
 		return unreadable == nil && maps.Equal(seen.counts(), truth.counts()), context.Cause(ctx)
 	}
 	if same, err := sameWithout(""); !same || err != nil {
-		return false, err
+		return "", err
 	}
 	for _, hidden := range channels {
 		if same, err := sameWithout(hidden); !same || err != nil {
-			return err == nil, err
+			return hidden, err
 		}
 	}
-	return false, nil
+	return "", nil
 }

@@ -89,7 +89,7 @@ func (r *Run) openDeclaredStores(ctx context.Context, port string) (opened []ope
 			return nil, r.errorf(fmt.Sprintf("stores[%d].address", i), "the test does not start the server at %s, so its data is yours, and effects are doubled on purpose. "+
 				"Start a throw-away one under setup, or allow this on each run with --existing-store %s", s.Address, s.Name)
 		}
-		opened = append(opened, openStore{Database: declaredStore{s}, via: channel(s.Name), protocol: wire.Opaque(s.Name)})
+		opened = append(opened, openStore{Database: declaredStore{s}, via: channel(s.Name), protocol: wire.Opaque(s.Name), declared: true})
 	}
 	return opened, nil
 }

@@ -41,10 +41,10 @@ type effects struct {
 }
 
 // watch makes an observer for each effect, which lasts as long as the rig.
-func (e *effects) watch(ctx context.Context, on *rig.Rig, fleet *fleet) (err error) {
+func (e *effects) watch(ctx context.Context, on *rig.Rig, helpers *helpers) (err error) {
 	var output *outputQueue
 	if e.run.hasOutput() {
-		if output, err = watchQueue(context.WithoutCancel(ctx), on.Home(), fleet.env.queues[1]); err != nil {
+		if output, err = watchQueue(context.WithoutCancel(ctx), on.Home(), helpers.env.queues[1]); err != nil {
 			return err
 		}
 		on.OnClose("stop reading the output queue", func(context.Context) error { output.Close(); return nil })
@@ -54,15 +54,15 @@ func (e *effects) watch(ctx context.Context, on *rig.Rig, fleet *fleet) (err err
 		o.each, _ = parseAmount(cmp.Or(effect.Each, "1")) // It has been checked.
 		switch key, text := effect.query(); {
 		case effect.HTTP:
-			o.source, o.via = sinkReader{fleet.sink}, viaSink
+			o.source, o.via = sinkReader{helpers.sink}, viaSink
 		case effect.Output:
 			o.source, o.via = output, viaBroker
 		case key != "":
-			store := fleet.env.stores[slices.IndexFunc(fleet.env.stores, func(s openStore) bool { return s.queryKey == key })]
+			store := helpers.env.stores[slices.IndexFunc(helpers.env.stores, func(s openStore) bool { return s.queryKey == key })]
 			o.source = queryReader{Database: store, Text: text, Total: o.Total, Keyed: e.run.keyed(&effect), Summed: o.Total || o.Each != ""}
 			o.via = store.via
 		default:
-			program, err := fleet.helper(ctx, effect.Command)
+			program, err := helpers.observer(ctx, helpers.env, effect.Command)
 			if err != nil {
 				return err
 			}

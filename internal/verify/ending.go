@@ -10,7 +10,6 @@ import (
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
 	"github.com/oncecheck/oncecheck/internal/rig"
-	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // finish lets the consumer do all that is left, and records what came of the case.
@@ -39,12 +38,10 @@ func callRoll(ctx context.Context, t *trial) error {
 				return err
 			}
 		}
-		before := make(map[*instance]int)
-		for _, i := range waiting {
-			before[i] = t.traffic.count(wire.DeliveryStep, i)
-		}
+		began := time.Now()
 		// Each has a group of its own, which no stopped instance can still have locked.
-		if err := t.messages.send(ctx, t.messages.compose(canaryRole, chaosGroups+1+round)); err != nil {
+		last := t.messages.compose(canaryRole, chaosGroups+1+round)
+		if err := t.messages.send(ctx, last); err != nil {
 			return err
 		}
 		if err := t.watch.awaitWork(ctx, true); err != nil {
@@ -58,8 +55,9 @@ func callRoll(ctx context.Context, t *trial) error {
 		if err := t.watch.awaitSteadyEffects(ctx); err != nil {
 			return err
 		}
-		// A canary that is gone with no delivery is for the judge to explain.
-		answered := slices.IndexFunc(waiting, func(i *instance) bool { return t.traffic.count(wire.DeliveryStep, i) > before[i] })
+		// Those that got it earlier have not finished it. A canary that is gone with
+		// no delivery is for the judge to explain.
+		answered := slices.Index(waiting, t.traffic.lastToGet(last, began))
 		if answered < 0 {
 			return nil
 		}
@@ -88,7 +86,7 @@ func awaitRival(ctx context.Context, t *trial, rival *instance) error {
 func conclude(ctx context.Context, t *trial) error {
 	t.stopConsumer()
 	// What the consumer did without a server that it needs says nothing of it.
-	if err := t.fleet.env.boundary.check(); err != nil {
+	if err := t.env.boundary.check(); err != nil {
 		return err
 	}
 	t.rig.Drain(ctx, t.journal, rig.Drain{
@@ -98,5 +96,5 @@ func conclude(ctx context.Context, t *trial) error {
 	})
 	// The judge reads the outcome from the history.
 	_ = rig.Span(t.journal, history.Event{Op: history.Observe}, func(*history.Event) error { return t.effects.record(ctx, t.journal) })
-	return cmp.Or(context.Cause(ctx), t.watch.unconfirmed, t.fleet.env.boundary.check())
+	return cmp.Or(context.Cause(ctx), t.watch.unconfirmed, t.env.boundary.check())
 }

@@ -2,8 +2,8 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,12 +12,14 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/rig"
+	"github.com/oncecheck/oncecheck/internal/servers"
 	"github.com/oncecheck/oncecheck/internal/subject"
 )
 
 // environment leads the user's programs to the parts of one case.
 type environment struct {
 	run    *Run
+	rig    *rig.Rig
 	dir    string
 	broker adapters.Endpoint
 	// queues holds the consumer's queue, and then its output queue if it has one.
@@ -100,7 +102,7 @@ func (e *environment) variables(ctx context.Context, name string, to addresses) 
 	}
 	port := e.helperPort
 	if name != helperName {
-		if port, err = freePort(); err != nil {
+		if port, err = e.freePort(); err != nil {
 			return nil, err
 		}
 	}
@@ -123,6 +125,9 @@ func (e *environment) variables(ctx context.Context, name string, to addresses) 
 				env[variable] = filepath.Join(e.emptyDir, "hidden")
 			}
 		}
+		if s.via == e.hidden && s.declared {
+			env["PORT"] = "hidden"
+		}
 		if s.via == e.hidden && s.File() != "" {
 			env["STATE_DIR"] = e.emptyDir
 		}
@@ -133,13 +138,12 @@ func (e *environment) variables(ctx context.Context, name string, to addresses) 
 	return env, nil
 }
 
-// freePort returns one on which a consumer can serve its health checks.
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// freePort returns one on which a program of the case can listen.
+func (e *environment) freePort() (string, error) {
+	addr, claim, err := servers.ReservePort()
 	if err != nil {
 		return "", err
 	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
+	e.rig.OnClose("free a port", func(context.Context) error { return claim.Close() })
+	return fmt.Sprint(addr.Port()), nil
 }

@@ -27,6 +27,8 @@ type stepFault struct {
 	story string
 	// optional says that it may find nothing to strike at a step that it suits.
 	optional bool
+	// raisesError says that the instance lives on, to handle an error.
+	raisesError bool
 	// suits, if set, says whether it can be tried at a step.
 	suits func(*profile, step) bool
 	// apply strikes a crossing that is held at that step, and returns once the
@@ -43,11 +45,11 @@ func stepFaults() []*stepFault {
 		},
 		{name: sweep.Terminate, story: "%s got SIGTERM", apply: terminate},
 		{
-			name: sweep.Cut, story: "the connection of %s was cut", apply: cut,
+			name: sweep.Cut, story: "the connection of %s was cut", apply: cut, raisesError: true,
 			suits: func(_ *profile, at step) bool { return !at.unanswered && !at.onFile },
 		},
 		{
-			name: sweep.Fail, story: "%s got an error", apply: fail, optional: true,
+			name: sweep.Fail, story: "%s got an error", apply: fail, optional: true, raisesError: true,
 			suits: func(_ *profile, at step) bool { return at.canFail && !at.unanswered },
 		},
 		{
@@ -64,6 +66,8 @@ func stepFaults() []*stepFault {
 type strike struct {
 	*stepFault
 	at step
+	// lingers says that its case watches for a second retry.
+	lingers bool
 }
 
 // land applies the fault to a crossing that is held, on the record.
@@ -71,7 +75,7 @@ func (s strike) land(ctx context.Context, t *trial, c *crossing) error {
 	defer c.Release()
 	detail := fmt.Sprintf(s.story, c.by.Name) + " " + s.at.String()
 	var missed error
-	err := t.journal.inject(s.name, c.by, detail, func() (bool, error) {
+	err := t.journal.inject(s.name, c, detail, func() (bool, error) {
 		hit, err := s.apply(ctx, t, c, s.at)
 		if errors.As(err, new(*missedError)) { // It was healed all the same.
 			missed, err = err, nil
@@ -111,7 +115,7 @@ func letRunOn(ctx context.Context, t *trial, at step) {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second+3*profile.latency)
 		defer cancel()
 		_ = t.progress.poll(ctx, func() (bool, error) { // If it does wait after all, it is killed where it is.
-			return !slices.ContainsFunc(profile.steps[i:], func(next step) bool { return next.isEffect() && !t.traffic.reached(next) }), nil
+			return !slices.ContainsFunc(profile.steps[i:], func(next step) bool { return next.isEffect() && !next.irregular && !t.traffic.reached(next) }), nil
 		})
 	}
 	time.Sleep(flightTime)

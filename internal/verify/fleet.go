@@ -33,7 +33,7 @@ func (i *instance) neverReached() bool { return !i.reached.Load() }
 // restless says that the instance keeps ending.
 func (i *instance) restless() bool { return len(i.Exits()) >= 4 }
 
-// fleet is the user's programs in one case.
+// fleet is the consumer's instances in one case.
 type fleet struct {
 	run     *Run
 	env     *environment
@@ -44,8 +44,6 @@ type fleet struct {
 	shortHeartbeat bool
 
 	instances []*instance
-	// daemons each stop what a set-up command has left running.
-	daemons []func()
 }
 
 // add starts one more instance.
@@ -121,57 +119,10 @@ func (f *fleet) watchedFiles(by *instance) fence.Files {
 	files.OnStep = func(s fence.Step) (refusal syscall.Errno) {
 		// Only a program that is being killed has such a step dropped.
 		unit := &nemesis.Crossing{Cut: func() { refusal = syscall.EIO }, Tamper: func(wire.Tampering) bool { refusal = syscall.EIO; return true }}
-		f.traffic.cross(unit, by, cmp.Or(channels[s.Path], viaFiles), wire.Step{Name: f.run.secrets.Hide(s.Name), After: s.After, CanFail: !s.After})
+		f.traffic.cross(unit, by, cmp.Or(channels[s.Path], viaFiles), wire.Step{Name: f.run.secrets.Hide(s.Name), After: s.After, CanFail: !s.After, Coarse: true})
 		return refusal
 	}
 	return files
-}
-
-// helper returns a line for the shell that runs beside the consumer, with no proxy
-// in its way.
-func (f *fleet) helper(ctx context.Context, line string) (subject.Program, error) {
-	return f.helperIn(ctx, f.env, line)
-}
-
-func (f *fleet) helperIn(ctx context.Context, env *environment, line string) (_ subject.Program, err error) {
-	to := addresses{viaBroker: f.env.broker.Dial}
-	for _, s := range f.env.stores {
-		to[s.via] = s.Address()
-	}
-	if to[viaSink], err = f.sink.Open(func(*sink.Call) {}); err != nil {
-		return subject.Program{}, err
-	}
-	return env.program(ctx, helperName, shell(line), to)
-}
-
-// setUp runs the user's set-up commands.
-func (f *fleet) setUp(ctx context.Context) error {
-	for i, line := range f.run.Setup {
-		program, err := f.helper(ctx, line)
-		if err != nil {
-			return err
-		}
-		var output subject.Output
-		if err = f.runSetup(ctx, program, &output); err != nil {
-			return f.broken(fmt.Sprintf("The set-up command %d of %d failed: %v.", i+1, len(f.run.Setup), err), output.String())
-		}
-	}
-	return nil
-}
-
-func (f *fleet) runSetup(ctx context.Context, program subject.Program, output *subject.Output) error {
-	select {
-	case f.run.turns <- struct{}{}:
-		defer func() { <-f.run.turns }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	allowed := f.run.Sweep.Start
-	ctx, cancel := context.WithTimeoutCause(ctx, allowed, fmt.Errorf("it did not end within %v (sweep.start)", allowed))
-	defer cancel()
-	stop, err := program.RunSetup(ctx, output)
-	f.daemons = append(f.daemons, stop)
-	return err
 }
 
 // retire stops an instance for good, and closes its connections.
@@ -184,15 +135,6 @@ func (f *fleet) stop() {
 	for _, i := range f.instances {
 		i.Stop()
 	}
-}
-
-// broken returns the error of a program that does not work, and names what it
-// was refused, which is the likely cause.
-func (f *fleet) broken(problem, output string) error {
-	if refused := f.env.boundary.check(); refused != nil {
-		problem += " " + refused.Error()
-	}
-	return &BrokenLink{f.run.secrets.Hide(problem), subject.LastLines(f.run.secrets.Hide(output))}
 }
 
 // has says whether any instance passes a test.

@@ -31,7 +31,7 @@ func playHalfOpen(ctx context.Context, t *trial) error {
 		return err
 	}
 	victim, heartbeat := c.by, c.Client.Heartbeat()
-	return t.journal.inject(sweep.HalfOpen, victim, victim.Name+"'s connection to the broker went silent before the delivery", func() (bool, error) {
+	return t.journal.inject(sweep.HalfOpen, c, victim.Name+"'s connection to the broker went silent before the delivery", func() (bool, error) {
 		reset := t.rig.Orphan(victim.link(viaBroker))
 		c.stopped = true
 		c.Release()

@@ -50,12 +50,13 @@ func (j *journal) history() history.Memory {
 	return history.Memory{Head: j.run.header, Events: slices.Clip(j.events)}
 }
 
-// inject records a fault around the call that makes it and heals it.
-func (j *journal) inject(kind string, victim *instance, detail string, do func() (hit bool, err error)) error {
+// inject records a fault around the call that makes it and heals it. at is the
+// step that it strikes, if any.
+func (j *journal) inject(kind string, at *crossing, detail string, do func() (hit bool, err error)) error {
 	fault := history.Fault{ID: int(j.run.lastFault.Add(1)), Kind: kind, Traits: history.TraitsInSweep(kind), Detail: j.run.secrets.Hide(detail)}
 	e := history.Event{Op: history.Inject}
-	if victim != nil {
-		e.Client, fault.Clients = victim.Name, []string{victim.Name}
+	if at != nil {
+		e.Client, fault.Clients, fault.Aim = at.by.Name, []string{at.by.Name}, string(at.Point)
 	}
 	e.Fault = new(fault)
 	return rig.Span(j, e, func(end *history.Event) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncecheck/oncecheck/adapters"
 	"github.com/oncecheck/oncecheck/internal/wait"
+	"github.com/oncecheck/oncecheck/nemesis/wire"
 )
 
 // idleWatch is how long the consumer is watched for what it does unprompted.
@@ -40,6 +41,8 @@ func (r *Run) watchCanaries(ctx context.Context, name string, mayLengthenLease b
 	c := canary{t, mayLengthenLease}
 	err = c.begin(ctx)
 	p.seesDeliveries = inspect(t.traffic, func(s *seen) bool { return len(s.holders) > 0 })
+	// An ack that came too late is followed by another delivery.
+	p.acknowledged = t.traffic.count(wire.AckStep, t.fleet.instances...) >= max(1, t.traffic.count(wire.DeliveryStep, t.fleet.instances...))
 	if err != nil {
 		return p, err
 	}
@@ -81,7 +84,7 @@ func (r *Run) watchCanaries(ctx context.Context, name string, mayLengthenLease b
 		return p, err
 	}
 	t.stopConsumer()
-	return p, t.fleet.env.boundary.check()
+	return p, t.env.boundary.check()
 }
 
 // checkObservers refuses an observer that does not count what the user means it

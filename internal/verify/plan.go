@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oncecheck/oncecheck/checkers/sweep"
 	"github.com/oncecheck/oncecheck/history"
@@ -40,10 +41,19 @@ func (r *Run) skips(fault string) bool {
 // strikes lists every fault that is tried at a step.
 func (r *Run) strikes() (strikes []strike) {
 	for _, fault := range stepFaults() {
+		// One error on each call, and on each store, sets off what handles it.
+		raised := map[action]bool{}
 		for _, at := range r.steps() {
-			if !r.skips(fault.name) && (fault.suits == nil || fault.suits(&r.profile, at)) {
-				strikes = append(strikes, strike{fault, at})
+			if r.skips(fault.name) || fault.suits != nil && !fault.suits(&r.profile, at) {
+				continue
 			}
+			work := action{via: at.via}
+			if at.via == viaSink {
+				work.what = at.what
+			}
+			lingers := fault.raisesError && at.isEffect() && !at.irregular && !r.profile.background[at.what] && !raised[work]
+			raised[work] = raised[work] || lingers
+			strikes = append(strikes, strike{fault, at, lingers})
 		}
 	}
 	return strikes
@@ -73,10 +83,10 @@ func (r *Run) plan() (cases []plannedCase) {
 		}
 	}
 	for _, s := range r.strikes() {
-		add(history.PlannedCase{Name: s.name + "@" + names[s.at], Fault: s.name, Step: s.at.String(), Optional: s.optional}, s.play)
+		add(history.PlannedCase{Name: s.name + "@" + names[s.at], Fault: s.name, Step: s.at.String(), Optional: s.optional || s.at.irregular}, s.play)
 	}
 
-	if i := slices.IndexFunc(r.profile.steps, func(s step) bool { return s.isEffect() && s.canFail && !r.profile.background[s.what] }); i >= 0 {
+	if i := slices.IndexFunc(r.profile.steps, func(s step) bool { return s.isEffect() && s.canFail && !s.irregular && !r.profile.background[s.what] }); i >= 0 {
 		add(history.PlannedCase{Name: sweep.PartialBatch + "@effect", Fault: sweep.PartialBatch, Optional: true}, playFailureInBatch(r.profile.steps[i].action))
 	}
 	if len(r.service.Broker.Protocol.Tamperings[wire.PartialBatch]) > 0 {
@@ -129,7 +139,10 @@ func (r *Run) leftOut() (names []string) {
 // gaps says why the sweep cannot pass, whatever its cases show.
 func (r *Run) gaps() []string {
 	gaps := slices.Clone(r.profile.gaps)
-	if r.profile.unsettled {
+	if r.profile.unsettled && r.profile.acknowledged {
+		gaps = append(gaps, "The consumer acknowledged the canary, but the broker's count of the queue did not clear, so no fault was tried. "+
+			"If the count only lags, raise sweep.patience.")
+	} else if r.profile.unsettled {
 		gaps = append(gaps, "The consumer did not acknowledge the canary in time, so no fault was tried. If it is only slow, raise sweep.patience.")
 	}
 	if n := len(r.profile.steps); n > maxSteps {
@@ -151,7 +164,8 @@ func (r *Run) bounds(cases []plannedCase) (bounds []string) {
 		say(e.Total, "The effect %q is a total, in which a repeat and a loss within one case hide each other.", e.Name)
 		say(r.queues[0].Contract.Ordered && !e.Total && !r.observes(e).Ordered, "The order of the effect %q was not judged.", e.Name)
 	}
-	say(r.profile.irregular > 0, "No fault was aimed at %d round trips that one canary caused and the other did not.", r.profile.irregular)
+	say(!r.Quick, "Not tested: a second retry, more than %v after an error, of work that has been done again already (sweep.settle waits longer).",
+		max(r.secondRetryWait(), r.Sweep.Settle).Round(time.Second))
 	say(true, "Apart from the chaos case, one fault struck at a time, on the path that a sound message takes.")
 	say(true, "A message counted as lost or stuck after %v without progress, beyond its lease (sweep.patience waits longer).",
 		max(r.LongWait, r.Sweep.Patience, r.Sweep.Settle))

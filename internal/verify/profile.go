@@ -14,8 +14,6 @@ type profile struct {
 	// varying holds the verbs whose statements or paths differ from one message to
 	// the next. Such actions are told apart by their position alone.
 	varying map[string]bool
-	// irregular counts the round trips that only one of the canaries caused.
-	irregular int
 
 	// startUp is the time to its first delivery, and firstWork what that message
 	// then took. latency is the time from a later send to its end.
@@ -27,6 +25,8 @@ type profile struct {
 	gaps []string
 	// unsettled says that it does not acknowledge, so no step can be learned.
 	unsettled bool
+	// acknowledged says that the wire showed an ack for each delivery of that canary.
+	acknowledged bool
 }
 
 func verbOf(a action) string {
@@ -37,7 +37,7 @@ func verbOf(a action) string {
 // times returns how often an action happens for each message.
 func (p *profile) times(a action) (n int) {
 	for _, s := range p.steps {
-		if s.action == a {
+		if s.action == a && !s.irregular {
 			n = max(n, s.nth)
 		}
 	}
@@ -52,7 +52,7 @@ func (p *profile) name(a action) action {
 	return a
 }
 
-// learnSteps keeps what the traces of two messages share. Of an action that also
+// learnSteps lists what the traces of two messages share, and then the rest. Of an action that also
 // shows while the consumer is idle, one instance is enough.
 func (p *profile) learnSteps(first, second, idle []step) {
 	p.background, p.varying = map[string]bool{}, map[string]bool{}
@@ -66,7 +66,6 @@ func (p *profile) learnSteps(first, second, idle []step) {
 		}
 	}
 	first, second = p.renumber(first), p.renumber(second)
-	p.irregular = len(p.unmatched(first, second)) + len(p.unmatched(second, first))
 
 	for _, s := range first {
 		if !slices.Contains(second, s) || s.nth > 1 && (p.background[s.what] && !s.coarse || s.isDelivery()) {
@@ -77,6 +76,12 @@ func (p *profile) learnSteps(first, second, idle []step) {
 		answer.after = true
 		if s.via == viaBroker && !s.isDelivery() && !slices.ContainsFunc(first, func(other step) bool { return other.action == answer }) {
 			s.unanswered = true
+			p.steps = append(p.steps, s)
+		}
+	}
+	for _, s := range slices.Concat(first, second) {
+		if s.isEffect() && !p.background[s.what] && slices.Contains(first, s) != slices.Contains(second, s) {
+			s.irregular = true
 			p.steps = append(p.steps, s)
 		}
 	}

@@ -41,6 +41,8 @@ type step struct {
 	// onFile says that it has no connection, and coarse that others of its name may
 	// be other work.
 	onFile, coarse bool
+	// irregular says that only one of the canaries took it.
+	irregular bool
 	// unanswered marks a request that gets no answer. The instant after it is
 	// struck while the request is held, and the request then goes on.
 	unanswered bool

@@ -35,6 +35,8 @@ type openStore struct {
 	via      channel
 	protocol wire.Protocol
 	queryKey string
+	// declared says that it is one of the file's stores, whose server is not ours.
+	declared bool
 }
 
 // noteExistingDatabase takes the kind of the user's own database from its address.
@@ -132,7 +134,7 @@ func (r *Run) openStores(ctx context.Context, on *rig.Rig, dir, port string) ([]
 			return nil, r.blameSchema(s, err)
 		}
 		on.OnClose("remove a case's database", func(context.Context) error { return database.Close() })
-		opened = append(opened, openStore{database, channel(s.key), s.Store.Protocol, s.Store.QueryKey})
+		opened = append(opened, openStore{database, channel(s.key), s.Store.Protocol, s.Store.QueryKey, false})
 	}
 	return opened, nil
 }

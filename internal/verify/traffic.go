@@ -72,6 +72,9 @@ type seen struct {
 	holders map[*message][]*instance
 	// republished says that the consumer has sent one of our messages somewhere.
 	republished bool
+	// lastServed is the instance that had the latest delivery, at lastDelivery.
+	lastServed   *instance
+	lastDelivery time.Time
 	// firstDelivery and lastEffect are when those crossed.
 	firstDelivery, lastEffect time.Time
 }
@@ -85,8 +88,7 @@ type tallyKey struct {
 type trace struct {
 	// from is that message, until it has been delivered.
 	from *message
-	// followed is that message for good, and sentBefore counts those ahead of it.
-	followed   *message
+	// sentBefore counts the messages ahead of it.
 	sentBefore int
 	count      map[action]int
 	steps      []step
@@ -172,8 +174,8 @@ func (t *traffic) passed(c *crossing) {
 		s.republished = s.republished || len(c.carries) > 0
 		return
 	}
-	if s.firstDelivery.IsZero() {
-		s.firstDelivery = time.Now()
+	if s.lastServed, s.lastDelivery = c.by, time.Now(); s.firstDelivery.IsZero() {
+		s.firstDelivery = s.lastDelivery
 	}
 	for _, m := range c.carries {
 		// A consumer in a loop must not fill the history.
@@ -197,7 +199,7 @@ func (t *traffic) follow(m *message) {
 	sent := t.messages.count()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.trace, t.told = &trace{from: m, followed: m, sentBefore: sent, count: map[action]int{}}, 0
+	t.trace, t.told = &trace{from: m, sentBefore: sent, count: map[action]int{}}, 0
 }
 
 // stopTelling keeps further steps out of the story.
@@ -207,28 +209,13 @@ func (t *traffic) stopTelling() {
 	t.told = mostTold
 }
 
-// interruption is a step of the followed message's that a fault broke off.
-type interruption struct {
-	request action
-	at      time.Time
-	// deliveries counts the message's until then.
-	deliveries int
-}
-
-func (t *traffic) interrupt(a action) *interruption {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	a.after = false
-	return &interruption{request: a, at: time.Now(), deliveries: len(t.seen.holders[t.trace.followed])}
-}
-
-// resumed says whether the message has been delivered again, or the step taken
-// more often than the messages alone account for.
-func (t *traffic) resumed(i interruption) bool {
+// repeated says whether a request has been made more often than the messages since
+// the followed one account for.
+func (t *traffic) repeated(request action) bool {
 	sent := t.messages.count()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.seen.holders[t.trace.followed]) > i.deliveries || t.trace.count[i.request] > t.run.profile.times(i.request)*(sent-t.trace.sentBefore)
+	return t.trace.count[request] > t.run.profile.times(request)*(sent-t.trace.sentBefore)
 }
 
 // unfollow ends that, and returns the steps.
@@ -265,6 +252,20 @@ func inspect[T any](t *traffic, read func(*seen) T) T {
 
 func (t *traffic) firstDelivery() time.Time {
 	return inspect(t, func(s *seen) time.Time { return s.firstDelivery })
+}
+
+// lastToGet returns the instance that a message was last delivered to, or nil. Where
+// deliveries do not name their messages, any since its send stands for it.
+func (t *traffic) lastToGet(m *message, sent time.Time) *instance {
+	return inspect(t, func(s *seen) *instance {
+		if holders := s.holders[m]; len(holders) > 0 {
+			return holders[len(holders)-1]
+		}
+		if !t.run.profile.seesDeliveries && s.lastDelivery.After(sent) {
+			return s.lastServed
+		}
+		return nil
+	})
 }
 
 // count returns how often some instances have had a delivery, or made an ack.

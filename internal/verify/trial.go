@@ -24,7 +24,9 @@ type trial struct {
 	journal  *journal
 	messages *messages
 	traffic  *traffic
+	env      *environment
 	fleet    *fleet
+	helpers  *helpers
 	effects  *effects
 	progress *progress
 	watch    *watch
@@ -37,7 +39,7 @@ type trial struct {
 func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, err error) {
 	t = &trial{run: r, name: name, sink: &sink.Sink{Limit: sinkLimit}, journal: &journal{run: r, number: number}}
 	env := &environment{run: r}
-	t.fleet = &fleet{run: r, env: env, sink: t.sink}
+	t.env, t.fleet, t.helpers = env, &fleet{run: r, env: env, sink: t.sink}, &helpers{run: r, env: env, sink: t.sink}
 	if env.boundary, err = r.newBoundary(ctx); err != nil {
 		return t, err
 	}
@@ -56,20 +58,21 @@ func (r *Run) newTrial(ctx context.Context, number int, name string) (t *trial, 
 	t.effects = &effects{run: r, messages: t.messages}
 	t.progress = &progress{run: r, queue: t.queue, traffic: t.traffic, fleet: t.fleet}
 	t.watch = &watch{progress: t.progress, effects: t.effects, name: name}
-	t.fleet.traffic, env.broker, env.queues = t.traffic, t.rig.Home(), queues
+	t.fleet.traffic, t.helpers.network = t.traffic, t.rig.Network
+	env.rig, env.broker, env.queues = t.rig, t.rig.Home(), queues
 	if env.dir, err = t.rig.NewFolder(); err != nil {
 		return t, err
 	}
 	if err := t.connect(ctx); err != nil {
 		return t, err
 	}
-	if env.helperPort, err = freePort(); err != nil {
+	if env.helperPort, err = env.freePort(); err != nil {
 		return t, err
 	}
 	if env.stores, err = r.openStores(ctx, t.rig, env.dir, env.helperPort); err != nil {
 		return t, err
 	}
-	return t, t.effects.watch(ctx, t.rig, t.fleet)
+	return t, t.effects.watch(ctx, t.rig, t.helpers)
 }
 
 // connect opens our own connections to the queue, which pass no proxy.
@@ -96,10 +99,8 @@ func (t *trial) stopConsumer() {
 
 func (t *trial) close() {
 	t.stopConsumer()
-	for _, stop := range t.fleet.daemons {
-		stop()
-	}
-	t.fleet.env.boundary.close()
+	t.helpers.stop()
+	t.env.boundary.close()
 	if text := t.fleet.printed(); text != "" {
 		if err := t.run.folder.PutLog(t.name, text); err != nil {
 			t.run.note(fmt.Sprintf("Could not keep the consumer's output: %v.", err))

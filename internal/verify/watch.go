@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -16,6 +17,10 @@ import (
 // then 30 s before it tries again.
 const LongWait = 95 * time.Second
 
+// secondRetryWait is how long a consumer is watched for a timer of its own that
+// repeats work which a redelivery has done. It outlasts a back-off of 30 s.
+func (r *Run) secondRetryWait() time.Duration { return r.LongWait * 7 / 19 }
+
 // watch waits for what a case will come to.
 type watch struct {
 	*progress
@@ -29,7 +34,7 @@ type watch struct {
 	writtenOff int
 	// credit is the part of the long wait that the case has spent already.
 	credit time.Duration
-	// unconfirmed is a suspicion that was not waited out.
+	// unconfirmed says why something that is missing was not waited for.
 	unconfirmed error
 }
 
@@ -45,7 +50,7 @@ func (w *watch) awaitWork(ctx context.Context, andEffects bool) error {
 		return nil
 	}
 	defer w.slot.resume()
-	idle, suspected := w.stopwatch(), false
+	idle, blind, suspected := w.stopwatch(), w.stopwatch(), false
 	fewestLeft, fewestMissing, observed := math.MaxInt, math.MaxInt, time.Now()
 	var seen tally
 	var unreadable error
@@ -56,7 +61,9 @@ func (w *watch) awaitWork(ctx context.Context, andEffects bool) error {
 		}
 		// An effect is progress too, since a consumer may settle a whole batch at its end.
 		if left == 0 && !suspected || time.Since(observed) > time.Second {
-			seen, unreadable = w.effects.soFar(ctx)
+			if seen, unreadable = w.effects.soFar(ctx); unreadable == nil {
+				blind.reset()
+			}
 			if observed = time.Now(); unreadable == nil && seen.missing < fewestMissing {
 				fewestMissing = seen.missing
 				idle.reset()
@@ -69,8 +76,11 @@ func (w *watch) awaitWork(ctx context.Context, andEffects bool) error {
 		suspicion := checkers.Stuck
 		switch {
 		case left > 0:
-		case unreadable != nil: // The final reading reports an observer that keeps failing.
-			return idle.read() > w.patience(), nil
+		case unreadable != nil && blind.read() > w.patience():
+			w.unconfirmed = fmt.Errorf("there was no way to read %w", unreadable)
+			return true, nil
+		case unreadable != nil:
+			return false, nil
 		case fewestMissing <= w.writtenOff:
 			return true, nil
 		default:
@@ -81,8 +91,8 @@ func (w *watch) awaitWork(ctx context.Context, andEffects bool) error {
 		}
 
 		w.slot.pause()
-		// A dead letter shows where a message went, and its effects are not owed.
-		explained := left == 0 && dead > 0 && dead >= seen.incomplete && (!w.run.ExpectDeadLetters || dead >= w.effects.messages.subjects())
+		// A dead letter shows where a message went. Only half a pair is then still owed.
+		explained := left == 0 && dead > 0 && !w.run.hasPairs() && dead >= seen.incomplete && (!w.run.ExpectDeadLetters || dead >= w.effects.messages.subjects())
 		switch allowed := w.run.Guarantee == history.AtMostOnce && !w.run.hasPairs(); {
 		case explained, allowed && (left == 0 || idle.read() > w.patience()), idle.read()+w.credit > w.longWait():
 		case !suspected && w.run.hasShown(suspicion):
@@ -112,9 +122,17 @@ func (w *watch) afterFault(ctx context.Context, healed time.Time, disturbed bool
 	return wait.Sleep(ctx, time.Until(healed.Add(length)))
 }
 
-// awaitRetry waits for the consumer to take up work that a fault interrupted, and
-// that no redelivery has brought back. If that work had in fact taken effect,
-// nothing is missing, and only the retry can show a duplicate.
+// interruption is a request of the consumer's own that a fault broke off.
+type interruption struct {
+	request action
+	at      time.Time
+	// least is how long to watch although the request has been made again.
+	least time.Duration
+}
+
+// awaitRetry waits for the consumer to make an interrupted request again. If that
+// had in fact taken effect, nothing is missing, and only the retry can show a
+// duplicate.
 func (w *watch) awaitRetry(ctx context.Context, i interruption) error {
 	if w.run.Quick || w.run.Guarantee == history.AtLeastOnce || w.overdue || w.writtenOff > 0 {
 		return nil
@@ -123,13 +141,17 @@ func (w *watch) awaitRetry(ctx context.Context, i interruption) error {
 	defer w.slot.resume()
 	told := false
 	return w.poll(ctx, func() (bool, error) {
-		if w.traffic.resumed(i) || w.run.hasFailed() || time.Since(i.at) > w.longWait() {
+		repeated, since := w.traffic.repeated(i.request), time.Since(i.at)
+		switch {
+		case repeated && since > i.least, since > w.longWait():
 			return true, nil
-		}
-		if !told {
+		case w.run.hasFailed():
+			w.unconfirmed = errors.New("a late retry was not waited for, since another case had failed")
+			return true, nil
+		case !told && !repeated:
 			w.run.tellWait(w.name, fmt.Sprintf("the interrupted step was not tried again; watching up to %v for a late retry", w.longWait().Round(time.Second)))
+			told = true
 		}
-		told = true
 		return false, nil
 	})
 }
