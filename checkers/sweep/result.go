@@ -150,7 +150,7 @@ func (r *run) doubts(report Report) (doubts []string) {
 		doubts = append(doubts, "The sweep has no cases.")
 	}
 	if i := slices.IndexFunc(report.Cases, func(c Case) bool { return c.Outcome == Undecided }); i >= 0 {
-		doubts = append(doubts, fmt.Sprintf("Of the cases, %d could not be judged. In %s, %s.",
+		doubts = append(doubts, fmt.Sprintf("Of the cases, %d could not be judged. The first is %s: %s.",
 			report.Count(Undecided), report.Cases[i].Name, strings.TrimSuffix(report.Cases[i].Problem, ".")))
 	}
 	if n := report.Count(NotRun); n > 0 {

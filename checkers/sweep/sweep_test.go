@@ -118,6 +118,7 @@ func TestOneCase(t *testing.T) {
 		{row, sweep.Cut, "send1 deliver1 strike overdue1" + closing, "fail no-progress"},
 		{row, sweep.NoFault, "send1 send2 deliver2 row2 overdue1" + closing, "fail withheld"},
 		{row, sweep.Fail, "send1 deliver1 strike dead1" + closing, "fail given-up"},
+		{pair, sweep.Fail, "send1 deliver1 event1 strike dead1" + closing, "fail given-up published-before-commit"},
 		{row, sweep.Fail, "send1 send2 deliver1 deliver2 strike row2 row1" + closing, "fail processed-out-of-order"},
 		{row, sweep.NoFault, "send1 send2 deliver2 deliver1 row2 row1" + closing, "fail delivered-out-of-order"},
 		{row, sweep.Kill, "send1 send2 strike row1 row2 row1" + closing, "fail repeated-on-redelivery"},

@@ -37,7 +37,7 @@ type Topology struct {
 // Server is one that the rig starts, or one that it borrows.
 type Server struct {
 	// Plan is started with its logs in the folder Logs.
-	Plan servers.Plan
+	Plan servers.Choice
 	Logs string
 	// Shared, if set, is running already. The rig leaves it as it found it.
 	Shared servers.Server

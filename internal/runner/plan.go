@@ -22,9 +22,9 @@ type Plan struct {
 	scenario.Resolved
 	// ID is unique to the run. Its queue and its messages carry it.
 	ID   string
-	Host servers.Plan
+	Host servers.Choice
 	// DatabaseHost is the server of each database, if the effects need PostgreSQL.
-	DatabaseHost servers.Plan
+	DatabaseHost servers.Choice
 	Schedule     nemesis.Schedule
 	// Notes tell the user of choices that were made for them.
 	Notes []string
@@ -82,7 +82,7 @@ const longDrain = 10 * time.Second
 const drainConnections = 2
 
 // CanShare says whether the run can use a server beside other runs whose
-// [servers.Plan.Identity] is the same.
+// [servers.Choice.Identity] is the same.
 func (p Plan) CanShare() bool {
 	return p.Host.Shareable() && !p.hitsProcesses() && !p.Settings.FixedName
 }

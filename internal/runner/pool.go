@@ -30,7 +30,7 @@ type Pool struct {
 	Logs string
 
 	mu sync.Mutex
-	// current holds the server that new runs get, by [servers.Plan.Identity].
+	// current holds the server that new runs get, by [servers.Choice.Identity].
 	current map[string]*pooled
 	all     []*pooled
 	notes   []string
@@ -75,7 +75,7 @@ func (p *Pool) Once(ctx context.Context, s scenario.Scenario, where servers.Wher
 	return Once(ctx, run.Scenario, where, dir)
 }
 
-func (p *Pool) serverFor(ctx context.Context, host servers.Plan) (_ *pooled, err error) {
+func (p *Pool) serverFor(ctx context.Context, host servers.Choice) (_ *pooled, err error) {
 	p.mu.Lock()
 	shared := p.current[host.Identity()]
 	if shared == nil {
@@ -100,7 +100,7 @@ func (p *Pool) serverFor(ctx context.Context, host servers.Plan) (_ *pooled, err
 
 // retire gives a server no more runs. It is not stopped yet, since one that
 // was only slow may still be serving others.
-func (p *Pool) retire(host servers.Plan, shared *pooled) {
+func (p *Pool) retire(host servers.Choice, shared *pooled) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current[host.Identity()] == shared {

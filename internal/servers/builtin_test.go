@@ -12,11 +12,11 @@ func TestBuiltinLifecycle(t *testing.T) {
 	for _, broker := range []string{"sqs", "servicebus"} {
 		t.Run(broker, func(t *testing.T) {
 			t.Parallel()
-			plan, server := startPlan(t, servers.Spec{Service: broker, Runtime: servers.Builtin}, t.TempDir())
-			if info := server.Info(); !strings.Contains(info.Name, "simulator") || info.Runtime != "builtin" || !plan.Durable {
-				t.Errorf("Info() = %v, Durable = %t", info, plan.Durable)
+			choice, server := startChoice(t, servers.Spec{Service: broker, Runtime: servers.Builtin}, t.TempDir())
+			if info := server.Info(); !strings.Contains(info.Name, "simulator") || info.Runtime != "builtin" || !choice.Durable {
+				t.Errorf("Info() = %v, Durable = %t", info, choice.Durable)
 			}
-			exercise(t, broker, plan, server)
+			exercise(t, broker, choice, server)
 		})
 	}
 }
@@ -28,7 +28,7 @@ func TestExternalServerIsProbedAndLeftAlone(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	node := servicestest.Start(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}).Nodes()[0]
 
-	plan, server := startPlan(t, servers.Spec{Service: "sqs", Endpoint: node.Endpoint().URL.String()}, t.TempDir())
+	choice, server := startChoice(t, servers.Spec{Service: "sqs", Endpoint: node.Endpoint().URL.String()}, t.TempDir())
 	if _, controlled := server.Nodes()[0].(servers.Process); controlled || server.Info().Version != "unknown" {
 		t.Errorf("is a Process: %t, Info() = %v", controlled, server.Info())
 	}
@@ -36,7 +36,7 @@ func TestExternalServerIsProbedAndLeftAlone(t *testing.T) {
 	newQueue(t, "sqs", node.Endpoint())
 
 	must(t, node.(servers.Process).Kill(t.Context()))
-	if _, err := plan.Start(t.Context(), t.TempDir()); err == nil {
+	if _, err := choice.Start(t.Context(), t.TempDir()); err == nil {
 		t.Error("started against a server that is down")
 	}
 }

@@ -17,11 +17,11 @@ func TestAServerThatDiesAtStartIsReportedWithItsLog(t *testing.T) {
 	logs := t.TempDir()
 	temp := processtest.Install(t, "bin", map[string]string{"bin/moto_server": "echo out of luck >&2; exit 7"})
 	t.Setenv("TMPDIR", temp)
-	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "sqs", Name: "moto"})
+	choice, err := catalog.Choose(t.Context(), servers.Spec{Service: "sqs", Name: "moto"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = plan.Start(t.Context(), logs)
+	_, err = choice.Start(t.Context(), logs)
 	if err == nil || !strings.Contains(err.Error(), "exit status 7") || !strings.HasSuffix(err.Error(), "out of luck") {
 		t.Errorf("got %v", err)
 	}

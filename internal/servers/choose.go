@@ -38,8 +38,8 @@ func (e *AbsentError) Error() string {
 	return strings.Join(lines, "\n  ")
 }
 
-// Plan is a server that has been chosen but not started.
-type Plan struct {
+// Choice is a server that has been chosen but not started.
+type Choice struct {
 	Runtime Runtime
 	// Name is the server's short name: one of [Kind.Names], or "external".
 	Name string
@@ -61,73 +61,73 @@ type Plan struct {
 }
 
 // Probe makes a real request of a server that was started from this plan.
-func (p Plan) Probe(ctx context.Context, server Server) error {
-	return p.kind.Probe(ctx, server.Nodes()[0].Endpoint())
+func (c Choice) Probe(ctx context.Context, server Server) error {
+	return c.kind.Probe(ctx, server.Nodes()[0].Endpoint())
 }
 
 // Provisioned says that the server is started with its queues, and can have no others.
-func (p Plan) Provisioned() bool { return p.offer.Provisioned }
+func (c Choice) Provisioned() bool { return c.offer.Provisioned }
 
 // Limits returns those that the server declares.
-func (p Plan) Limits() Limits {
-	if p.offer.Limits == nil {
+func (c Choice) Limits() Limits {
+	if c.offer.Limits == nil {
 		return Limits{}
 	}
-	return p.offer.Limits(p.Spec)
+	return c.offer.Limits(c.Spec)
 }
 
 // CheckQueue refuses with a [*SpecError] a queue that the server cannot have.
-func (p Plan) CheckQueue(queue adapters.Queue) error {
-	if p.Spec.Queue = queue; p.offer.Check == nil {
+func (c Choice) CheckQueue(queue adapters.Queue) error {
+	if c.Spec.Queue = queue; c.offer.Check == nil {
 		return nil
 	}
-	return p.offer.Check(p.Spec)
+	return c.offer.Check(c.Spec)
 }
 
 // MayRefuseDeletedNames says whether the server might refuse the name of a queue
 // that was deleted a moment ago. Those that we start from an image or a package do not.
-func (p Plan) MayRefuseDeletedNames() bool {
-	return p.Runtime == External && p.kind.RefusesDeletedNames != nil
+func (c Choice) MayRefuseDeletedNames() bool {
+	return c.Runtime == External && c.kind.RefusesDeletedNames != nil
 }
 
 // RefusesDeletedNames asks that of a server that was started from this plan.
-func (p Plan) RefusesDeletedNames(ctx context.Context, server Server) bool {
-	return p.MayRefuseDeletedNames() && p.kind.RefusesDeletedNames(ctx, server.Nodes()[0].Endpoint())
+func (c Choice) RefusesDeletedNames(ctx context.Context, server Server) bool {
+	return c.MayRefuseDeletedNames() && c.kind.RefusesDeletedNames(ctx, server.Nodes()[0].Endpoint())
 }
 
 // Shareable says whether several runs can use the server at once, and gain by it.
-func (p Plan) Shareable() bool {
-	return (p.Runtime == Native || p.Runtime == Docker) && p.Spec.Nodes <= 1 && !p.Provisioned()
+func (c Choice) Shareable() bool {
+	return (c.Runtime == Native || c.Runtime == Docker) && c.Spec.Nodes <= 1 && !c.Provisioned()
 }
 
 // Identity is the same for shareable plans that start the same server.
-func (p Plan) Identity() string {
-	return fmt.Sprintln(p.Spec.Service, p.Runtime, p.Name, p.Spec.Image, p.Spec.Partitions, p.Spec.Scratch)
+func (c Choice) Identity() string {
+	return fmt.Sprintln(c.Spec.Service, c.Runtime, c.Name, c.Spec.Image, c.Spec.Partitions, c.Spec.Scratch)
 }
 
 // Choose picks the server for a spec, and starts nothing. It returns a
 // [*SpecError] for what can never work, and an [*AbsentError] for what this
 // machine lacks.
-func (k Kind) Choose(ctx context.Context, spec Spec) (Plan, error) {
+func (k Kind) Choose(ctx context.Context, spec Spec) (Choice, error) {
 	offers, err := k.fitting(spec)
 	if err != nil {
-		return Plan{}, err
+		return Choice{}, err
 	}
 	var missing []Availability
 	var notes []string
 	for _, o := range offers {
 		found := k.availability(ctx, o)
 		if err := ctx.Err(); err != nil {
-			return Plan{}, err
+			return Choice{}, err
 		}
 		// The limits of an absent server matter only if no other could serve.
 		if o.Check != nil && (found.Present || len(offers) == 1) {
 			if err := o.Check(spec); err != nil {
-				return Plan{}, err
+				return Choice{}, err
 			}
 		}
 		if found.Present {
-			return Plan{
+			return Choice{
 				Runtime: o.Runtime, Name: o.Name, Controlled: o.Runtime != External, Durable: o.Durable, Notes: notes,
 				Spec: spec, kind: k, offer: o,
 			}, nil
@@ -135,7 +135,7 @@ func (k Kind) Choose(ctx context.Context, spec Spec) (Plan, error) {
 		missing = append(missing, found)
 		notes = append(notes, fmt.Sprintf("%s (%s) was passed over: %s", o.Runtime, o.Name, found.Detail))
 	}
-	return Plan{}, &AbsentError{Broker: k.Name, Missing: missing}
+	return Choice{}, &AbsentError{Broker: k.Name, Missing: missing}
 }
 
 // fitting returns the offers that suit the spec, of which there is at least one.

@@ -50,12 +50,12 @@ func TestChoose(t *testing.T) {
 		"an image":             {all, servers.Spec{Image: "example.test/sqs:1"}, "docker localstack", 0},
 		"an endpoint":          {all, servers.Spec{Endpoint: "http://127.0.0.1:1"}, "external external", 0},
 	} {
-		plan, err := sqsWith(c.present...).Choose(t.Context(), c.spec)
-		if got := fmt.Sprint(plan.Runtime, " ", plan.Name); err != nil || got != c.want || len(plan.Notes) != c.notes {
-			t.Errorf("%s: got %s, notes %q, error %v; want %s with %d notes", name, got, plan.Notes, err, c.want, c.notes)
+		choice, err := sqsWith(c.present...).Choose(t.Context(), c.spec)
+		if got := fmt.Sprint(choice.Runtime, " ", choice.Name); err != nil || got != c.want || len(choice.Notes) != c.notes {
+			t.Errorf("%s: got %s, notes %q, error %v; want %s with %d notes", name, got, choice.Notes, err, c.want, c.notes)
 		}
-		if plan.Controlled == (plan.Runtime == servers.External) {
-			t.Errorf("%s: Controlled is %t", name, plan.Controlled)
+		if choice.Controlled == (choice.Runtime == servers.External) {
+			t.Errorf("%s: Controlled is %t", name, choice.Controlled)
 		}
 	}
 }

@@ -40,18 +40,18 @@ func TestNightlyDockerCluster(t *testing.T) {
 func exerciseCluster(t *testing.T, spec servers.Spec, ordeals ...func(*testing.T, servers.Cluster, []servers.Node)) {
 	ctx := t.Context()
 	spec.Nodes, spec.Queue = 3, adapters.Queue{Name: "lifecycle", Type: "quorum"}
-	plan, err := catalog.Choose(ctx, spec)
+	choice, err := catalog.Choose(ctx, spec)
 	must(t, err)
 	network := nemesis.NewNetwork(1)
 	defer network.Close()
 	var routes []string
 	var peerPort string
-	plan.Route = func(from, to, upstream string) (string, error) {
+	choice.Route = func(from, to, upstream string) (string, error) {
 		routes = append(routes, from+to)
 		_, peerPort, _ = strings.Cut(upstream, ":")
 		return network.RouteNodes(from, to, upstream)
 	}
-	server, err := plan.Start(ctx, t.TempDir())
+	server, err := choice.Start(ctx, t.TempDir())
 	must(t, err)
 	defer func() { must(t, server.Stop()) }()
 	if got := fmt.Sprint(routes); got != "[n1n2 n1n3 n2n1 n2n3 n3n1 n3n2]" {

@@ -48,11 +48,11 @@ func dockerSpec(t *testing.T, broker string) servers.Spec {
 }
 
 func TestDockerLifecycle(t *testing.T) {
-	withContainer(t, "sqs", 4566, func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+	withContainer(t, "sqs", 4566, func(choice servers.Choice, server servers.Server) { exercise(t, "sqs", choice, server) })
 }
 
 func TestDockerRabbitMQ(t *testing.T) {
-	withContainer(t, "rabbitmq", 5672, func(_ servers.Plan, server servers.Server) {
+	withContainer(t, "rabbitmq", 5672, func(_ servers.Choice, server servers.Server) {
 		q := newQueue(t, "rabbitmq", server.Nodes()[0].Endpoint())
 		must(t, q.send(t.Context(), "hello"))
 		q.expect(t, "hello")
@@ -60,17 +60,17 @@ func TestDockerRabbitMQ(t *testing.T) {
 }
 
 func TestNightlyDockerRabbitMQLifecycle(t *testing.T) {
-	withContainer(t, "rabbitmq", 5672, func(plan servers.Plan, server servers.Server) { exercise(t, "rabbitmq", plan, server) })
+	withContainer(t, "rabbitmq", 5672, func(choice servers.Choice, server servers.Server) { exercise(t, "rabbitmq", choice, server) })
 }
 
 // withContainer checks that a broker's container publishes one port, and that it
 // leaves nothing behind after use.
-func withContainer(t *testing.T, broker string, port int, use func(servers.Plan, servers.Server)) {
+func withContainer(t *testing.T, broker string, port int, use func(servers.Choice, servers.Server)) {
 	spec, logs := dockerSpec(t, broker), t.TempDir()
-	plan, server := startPlan(t, spec, logs)
+	choice, server := startChoice(t, spec, logs)
 	// The pinned image, which with-docker.sh takes where it cannot make one, goes by its product's name.
 	name := spec.Image
-	if spec.Image == servers.PinnedImage(plan) {
+	if spec.Image == servers.PinnedImage(choice) {
 		name = map[string]string{"sqs": "LocalStack", "rabbitmq": "RabbitMQ"}[broker]
 	}
 	if info := server.Info(); info.Name != name || info.Version == "unknown" || info.Runtime != "docker" {
@@ -88,10 +88,10 @@ func withContainer(t *testing.T, broker string, port int, use func(servers.Plan,
 	}
 	mounts := docker(t, "inspect", "--format", "{{range .Mounts}}{{println .Type .Name}}{{end}}", ids[0])
 
-	use(plan, server)
+	use(choice, server)
 	must(t, server.Stop())
 	expectNoContainers(t, os.Getpid())
-	expectCleanLog(t, filepath.Join(logs, plan.Name+"-n1.log"), server)
+	expectCleanLog(t, filepath.Join(logs, choice.Name+"-n1.log"), server)
 	for _, mount := range mounts {
 		if name, ok := strings.CutPrefix(mount, "volume "); !ok || len(docker(t, "volume", "ls", "--quiet", "--filter", "name="+name)) > 0 {
 			t.Errorf("%s is a folder of the host, or was left behind", mount)
@@ -102,9 +102,9 @@ func withContainer(t *testing.T, broker string, port int, use func(servers.Plan,
 func TestDockerExplainsARefusedTokenWithoutShowingIt(t *testing.T) {
 	const token = "ls-not-a-real-token"
 	t.Setenv("LOCALSTACK_AUTH_TOKEN", token)
-	plan, err := catalog.Choose(t.Context(), dockerSpec(t, "sqs"))
+	choice, err := catalog.Choose(t.Context(), dockerSpec(t, "sqs"))
 	must(t, err)
-	_, err = plan.Start(t.Context(), t.TempDir())
+	_, err = choice.Start(t.Context(), t.TempDir())
 	// The error ends with the log as it was stored.
 	if err == nil || !strings.Contains(err.Error(), "exit status 55 (LocalStack found no valid licence") ||
 		!strings.HasSuffix(err.Error(), "licence refused for [secret]") || strings.Contains(err.Error(), token) {
@@ -137,12 +137,12 @@ func TestDockerExplainsAPullThatFails(t *testing.T) {
 	defer registry.Close()
 	for name, cause := range map[string]string{"absent": "not found|404", "corrupt": "verification failed|unexpected commit digest"} {
 		image := registry.Listener.Addr().String() + "/" + name + ":1"
-		plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "sqs", Image: image})
+		choice, err := catalog.Choose(t.Context(), servers.Spec{Service: "sqs", Image: image})
 		must(t, err)
 		var lines []string
 		ctx, cancel := context.WithTimeout(servers.WithProgress(t.Context(), func(line string) { lines = append(lines, line) }), patience)
 		defer cancel()
-		_, err = plan.Start(ctx, t.TempDir())
+		_, err = choice.Start(ctx, t.TempDir())
 		if !regexp.MustCompile("(?s)the pull failed: .*("+cause+")").MatchString(fmt.Sprint(err)) || len(lines) == 0 || !strings.Contains(lines[0], image) {
 			t.Errorf("%s: got %v after %q", name, err, lines)
 		}
@@ -154,11 +154,11 @@ func TestDockerFromADevContainer(t *testing.T) {
 	const inside = "ONCECHECK_TEST_IN_DEV_CONTAINER"
 	spec := dockerSpec(t, "sqs")
 	if os.Getenv(inside) != "" {
-		plan, server := startPlan(t, spec, t.TempDir())
+		choice, server := startChoice(t, spec, t.TempDir())
 		if published := servers.PublishedPorts(t); len(published) > 0 {
 			t.Errorf("published on the host: %v", published)
 		}
-		exercise(t, "sqs", plan, server)
+		exercise(t, "sqs", choice, server)
 		servers.ExpectSharedLoopback(t)
 		return
 	}
@@ -175,13 +175,13 @@ func TestDockerFromADevContainer(t *testing.T) {
 }
 
 func TestDockerStartCancelled(t *testing.T) {
-	plan, err := catalog.Choose(t.Context(), dockerSpec(t, "rabbitmq"))
+	choice, err := catalog.Choose(t.Context(), dockerSpec(t, "rabbitmq"))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result := make(chan error, 1)
 	go func() {
-		_, err := plan.Start(ctx, t.TempDir())
+		_, err := choice.Start(ctx, t.TempDir())
 		result <- err
 	}()
 	eventually(t, "the container exists", func() bool { return len(containersOf(t, os.Getpid())) > 0 })

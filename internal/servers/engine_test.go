@@ -16,7 +16,7 @@ import (
 )
 
 // PinnedImage returns the image that a plan runs unless it is given another.
-func PinnedImage(p Plan) string { return p.offer.image }
+func PinnedImage(p Choice) string { return p.offer.image }
 
 // mockEngine answers the engine's API on loopback, by each path without its version.
 func mockEngine(t *testing.T, routes map[string]http.HandlerFunc) *client.Client {

@@ -34,7 +34,7 @@ func startWithHelper(t *testing.T, helper Container, port int) (Server, error) {
 			Name: FirstNode, Image: image, Ports: map[int]netip.AddrPort{port: addrs[0]}, Endpoint: LocalEndpoint("http", addrs[0]),
 		})
 	})
-	return Plan{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
+	return Choice{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
 }
 
 func TestDockerHelperPublishesNothingAndGoesWithItsNetwork(t *testing.T) {
@@ -101,7 +101,7 @@ func ExpectSharedLoopback(t *testing.T) {
 			Name: FirstNode, Image: image, HostNetwork: true, Endpoint: LocalEndpoint("http", netip.AddrPortFrom(Loopback, 4566)),
 		})
 	})
-	server, err := Plan{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
+	server, err := Choice{Runtime: Docker, Name: o.Name, kind: Kind{Probe: ProbeQueue(sqs.Adapter{})}, offer: o}.Start(t.Context(), t.TempDir())
 	if err == nil {
 		err = server.Stop()
 	}

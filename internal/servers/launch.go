@@ -19,24 +19,24 @@ import (
 // Start starts the server and returns once it has answered a real request. Its
 // output goes to *.log files in logDir. Cancelling ctx abandons the start and
 // cleans up; once Start has returned, ctx has no hold on the server.
-func (p Plan) Start(ctx context.Context, logDir string) (Server, error) {
+func (c Choice) Start(ctx context.Context, logDir string) (Server, error) {
 	if err := os.MkdirAll(logDir, 0o755); err != nil {
 		return nil, fmt.Errorf("make the folder for server logs: %w", err)
 	}
-	if p.Spec.Nodes > 1 && p.Route == nil {
+	if c.Spec.Nodes > 1 && c.Route == nil {
 		return nil, errors.New("a cluster needs a route between its nodes")
 	}
 	process.RemoveAbandonedFolders()
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	l := &Launch{Spec: p.Spec, Probe: p.kind.Probe, name: p.Name, logDir: logDir, Route: p.Route, abort: abort}
-	id, err := p.offer.start(ctx, l)
+	l := &Launch{Spec: c.Spec, Probe: c.kind.Probe, name: c.Name, logDir: logDir, Route: c.Route, abort: abort}
+	id, err := c.offer.start(ctx, l)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start %s (%s): %w", p.Name, p.Runtime, err), l.CleanUp())
+		return nil, errors.Join(fmt.Errorf("start %s (%s): %w", c.Name, c.Runtime, err), l.CleanUp())
 	}
 	s := &server{
-		info:  history.Server{Name: id.Name, Version: id.Version, Runtime: string(p.Runtime)},
+		info:  history.Server{Name: id.Name, Version: id.Version, Runtime: string(c.Runtime)},
 		nodes: l.nodes,
 		stop:  sync.OnceValue(l.CleanUp),
 	}

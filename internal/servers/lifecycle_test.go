@@ -96,26 +96,26 @@ func (q testQueue) expect(t *testing.T, body string) {
 	}
 }
 
-// startPlan starts a server by way of its plan, which the tests hold it to.
-func startPlan(t *testing.T, spec servers.Spec, logDir string) (servers.Plan, servers.Server) {
+// startChoice starts a server by way of its choice, which the tests hold it to.
+func startChoice(t *testing.T, spec servers.Spec, logDir string) (servers.Choice, servers.Server) {
 	t.Helper()
-	plan, err := catalog.Choose(t.Context(), spec)
+	choice, err := catalog.Choose(t.Context(), spec)
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel() // The server must outlive the context of its start.
-	server, err := plan.Start(ctx, logDir)
+	server, err := choice.Start(ctx, logDir)
 	must(t, err)
 	t.Cleanup(func() { must(t, server.Stop()) })
-	return plan, server
+	return choice, server
 }
 
 // exercise takes a server through every process fault, and stops it while paused.
-func exercise(t *testing.T, broker string, plan servers.Plan, server servers.Server) {
+func exercise(t *testing.T, broker string, choice servers.Choice, server servers.Server) {
 	ctx := t.Context()
 	node := server.Nodes()[0]
 	process, ok := node.(servers.Process)
-	if !ok || !plan.Controlled {
-		t.Fatalf("is a Process: %t, Controlled: %t", ok, plan.Controlled)
+	if !ok || !choice.Controlled {
+		t.Fatalf("is a Process: %t, Controlled: %t", ok, choice.Controlled)
 	}
 	addr := node.Endpoint().Dial
 	q := newQueue(t, broker, node.Endpoint())
@@ -149,7 +149,7 @@ func exercise(t *testing.T, broker string, plan servers.Plan, server servers.Ser
 		}
 
 		must(t, process.Start(ctx))
-		if plan.Durable {
+		if choice.Durable {
 			q.expect(t, body)
 		} else if err := q.create(ctx); err != nil {
 			t.Fatalf("a server that keeps nothing should take the queue anew: %v", err)

@@ -88,31 +88,31 @@ func expectNothingLeft(t *testing.T, dir string) {
 }
 
 func TestIntegrationNativeRabbitMQ(t *testing.T) {
-	withNative(t, "rabbitmq", "RabbitMQ", "4.2.5", func(plan servers.Plan, server servers.Server) {
+	withNative(t, "rabbitmq", "RabbitMQ", "4.2.5", func(choice servers.Choice, server servers.Server) {
 		expectUsableAsExternal(t, server)
-		exercise(t, "rabbitmq", plan, server)
+		exercise(t, "rabbitmq", choice, server)
 	})
 }
 
 func TestIntegrationNativeFauxqs(t *testing.T) {
-	withNative(t, "sqs", "fauxqs", "2.8.0", func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+	withNative(t, "sqs", "fauxqs", "2.8.0", func(choice servers.Choice, server servers.Server) { exercise(t, "sqs", choice, server) })
 }
 
 func TestIntegrationNativeMoto(t *testing.T) {
-	withNative(t, "sqs", "moto", "5.1.22", func(_ servers.Plan, server servers.Server) { newQueue(t, "sqs", server.Nodes()[0].Endpoint()) })
+	withNative(t, "sqs", "moto", "5.1.22", func(_ servers.Choice, server servers.Server) { newQueue(t, "sqs", server.Nodes()[0].Endpoint()) })
 }
 
 func TestNightlyMotoLifecycle(t *testing.T) {
-	withNative(t, "sqs", "moto", "5.1.22", func(plan servers.Plan, server servers.Server) { exercise(t, "sqs", plan, server) })
+	withNative(t, "sqs", "moto", "5.1.22", func(choice servers.Choice, server servers.Server) { exercise(t, "sqs", choice, server) })
 }
 
 // withNative checks that an installed server starts in private, and that it
 // leaves nothing behind after use.
-func withNative(t *testing.T, broker, title, version string, use func(servers.Plan, servers.Server)) {
+func withNative(t *testing.T, broker, title, version string, use func(servers.Choice, servers.Server)) {
 	const secret = "a-cloud-credential"
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
 	logs, dir := t.TempDir(), privateTemp(t)
-	plan, server := startPlan(t, servers.Spec{Service: broker, Runtime: servers.Native, Name: strings.ToLower(title)}, logs)
+	choice, server := startChoice(t, servers.Spec{Service: broker, Runtime: servers.Native, Name: strings.ToLower(title)}, logs)
 	if got, want := server.Info(), (history.Server{Name: title, Version: version, Runtime: "native"}); got != want {
 		t.Errorf("Info() = %v, want %v", got, want)
 	}
@@ -127,10 +127,10 @@ func withNative(t *testing.T, broker, title, version string, use func(servers.Pl
 		}
 	}
 
-	use(plan, server)
+	use(choice, server)
 	must(t, server.Stop())
 	expectNothingLeft(t, dir)
-	expectCleanLog(t, filepath.Join(logs, plan.Name+"-n1.log"), server)
+	expectCleanLog(t, filepath.Join(logs, choice.Name+"-n1.log"), server)
 }
 
 // expectCleanLog wants a log that has something in it, but not the password.
@@ -145,13 +145,13 @@ func expectCleanLog(t *testing.T, path string, server servers.Server) {
 }
 
 func TestNightlyNativeServersStartSideBySide(t *testing.T) {
-	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
+	choice, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	started, errs := make([]servers.Server, 2), make([]error, 2)
 	var group sync.WaitGroup
 	for i := range started {
 		group.Go(func() {
-			if started[i], errs[i] = plan.Start(t.Context(), t.TempDir()); errs[i] == nil {
+			if started[i], errs[i] = choice.Start(t.Context(), t.TempDir()); errs[i] == nil {
 				t.Cleanup(func() { must(t, started[i].Stop()) })
 			}
 		})
@@ -171,22 +171,22 @@ func expectUsableAsExternal(t *testing.T, rabbit servers.Server) {
 	}
 	must(t, server.Stop())
 
-	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Endpoint: "amqp://oncecheck:hunter2@" + at.Dial})
+	choice, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Endpoint: "amqp://oncecheck:hunter2@" + at.Dial})
 	must(t, err)
-	if _, err = plan.Start(t.Context(), t.TempDir()); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err = choice.Start(t.Context(), t.TempDir()); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("with a wrong password: %v", err)
 	}
 }
 
 func TestIntegrationNativeStartCancelled(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
-	plan, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
+	choice, err := catalog.Choose(t.Context(), servers.Spec{Service: "rabbitmq", Runtime: servers.Native})
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result := make(chan error, 1)
 	go func() {
-		_, err := plan.Start(ctx, logs)
+		_, err := choice.Start(ctx, logs)
 		result <- err
 	}()
 	eventually(t, "the server is starting", func() bool { return len(processesIn(dir)) > 2 })
@@ -207,10 +207,10 @@ func init() {
 		return
 	}
 	ctx := context.Background()
-	plan, err := catalog.Choose(ctx, servers.Spec{Service: broker, Runtime: servers.Runtime(runtime), Image: os.Args[2]})
+	choice, err := catalog.Choose(ctx, servers.Spec{Service: broker, Runtime: servers.Runtime(runtime), Image: os.Args[2]})
 	var server servers.Server
 	if err == nil {
-		server, err = plan.Start(ctx, os.Args[1])
+		server, err = choice.Start(ctx, os.Args[1])
 	}
 	if err == nil {
 		err = server.Nodes()[0].(servers.Process).Pause(ctx) // The hardest state to clean up.
@@ -245,7 +245,7 @@ func startHarness(t *testing.T, spec servers.Spec, logs string) (pid int, kill f
 func TestIntegrationNativeServerDiesWithTheHarness(t *testing.T) {
 	logs, dir := t.TempDir(), privateTemp(t)
 	_, kill := startHarness(t, servers.Spec{Service: "rabbitmq", Runtime: servers.Native}, logs)
-	nextRun := func() { startPlan(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}, logs) }
+	nextRun := func() { startChoice(t, servers.Spec{Service: "sqs", Runtime: servers.Builtin}, logs) }
 
 	nextRun()
 	if data, _ := os.ReadDir(dir); len(data) != 1 || len(processesIn(dir)) == 0 {

@@ -28,9 +28,9 @@ func TestDockerServiceBusEmulatorWiring(t *testing.T) {
 	ctx, adapter, logs := t.Context(), servicebus.Adapter{}, t.TempDir()
 	q, err := adapter.Resolve("run-1", adapters.Settings{adapters.Type: "sessions", adapters.Deduplicate: true})
 	must(t, err)
-	plan, server := startPlan(t, servers.Spec{Service: "servicebus", Image: standIn, Queue: q, Connections: 10}, logs)
-	if plan.Runtime != servers.Docker || plan.Durable || server.Info().Name != standIn || len(server.Nodes()) != 1 {
-		t.Fatalf("got %+v and %+v", plan, server.Info())
+	choice, server := startChoice(t, servers.Spec{Service: "servicebus", Image: standIn, Queue: q, Connections: 10}, logs)
+	if choice.Runtime != servers.Docker || choice.Durable || server.Info().Name != standIn || len(server.Nodes()) != 1 {
+		t.Fatalf("got %+v and %+v", choice, server.Info())
 	}
 	node := server.Nodes()[0]
 	admin, err := q.Admin(ctx, node.Endpoint())

@@ -53,10 +53,10 @@ func (k Kind) shaped(spec Spec, offers []Offer) ([]Offer, error) {
 }
 
 // Encrypted says that the clients' traffic cannot be read on the way.
-func (p Plan) Encrypted() bool {
-	if p.offer.parse == nil {
+func (c Choice) Encrypted() bool {
+	if c.offer.parse == nil {
 		return false
 	}
-	at, err := p.offer.parse(p.Spec.Endpoint)
-	return err == nil && p.offer.encrypted(at)
+	at, err := c.offer.parse(c.Spec.Endpoint)
+	return err == nil && c.offer.encrypted(at)
 }

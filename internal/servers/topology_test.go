@@ -42,9 +42,9 @@ func TestEncryptedGoesByTheParsedEndpoint(t *testing.T) {
 		{"servicebus", "amqp://127.0.0.1:1", false},
 		{"servicebus", "sb://127.0.0.1:1", true},
 	} {
-		plan, err := catalog.Choose(t.Context(), servers.Spec{Service: c.broker, Endpoint: c.endpoint, Allowed: []servers.Runtime{servers.Builtin, servers.External}})
-		if err != nil || plan.Encrypted() != c.want {
-			t.Errorf("%q: got %t, %v", c.endpoint, plan.Encrypted(), err)
+		choice, err := catalog.Choose(t.Context(), servers.Spec{Service: c.broker, Endpoint: c.endpoint, Allowed: []servers.Runtime{servers.Builtin, servers.External}})
+		if err != nil || choice.Encrypted() != c.want {
+			t.Errorf("%q: got %t, %v", c.endpoint, choice.Encrypted(), err)
 		}
 	}
 }

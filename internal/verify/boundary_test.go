@@ -96,6 +96,9 @@ func TestAnEffectThatNoStepMakesCannotPass(t *testing.T) {
 	spec := specFor(t, "outside", "env: {OUTSIDE: '"+filepath.Join(t.TempDir(), "paid")+"'}\neffects: {name: paid, command: cat $OUTSIDE}")
 	expectInconclusive(t, execute(t, spec, onSimulator("twin")), `The effect "paid" is made by no step`, "STATE_DIR")
 
+	spec = specFor(t, "jobs-for-a-relay", "setup: "+os.Args[0]+" relay &")
+	expectInconclusive(t, execute(t, spec, onSimulator("twin")), "a set-up command left running")
+
 	options := onSimulator("twin")
 	options.NoFence = true
 	spec = specFor(t, "sqlite", balances+"effects: {sql: SELECT id FROM balances}")

@@ -17,7 +17,7 @@ func TestNightlyAnSQSCountThatNeverClearsIsNotTheConsumersFault(t *testing.T) {
 	mock := servicestest.MockSQS(t, simulator.Options{StaleCounts: true})
 	v := execute(t, specFor(t, "key", "queue: {lease: 1s}\nsweep: {patience: 1s}"), atEndpoint(mock.Endpoint, "none"))
 	text := v.Text()
-	if len(v.Findings) > 0 || v.Verdict == checkers.Fail || v.Verdict != checkers.Pass && !strings.Contains(text, "count") {
+	if len(v.Findings) > 0 || v.Verdict == checkers.Fail || v.Verdict != checkers.Pass && !strings.Contains(v.Reasons[0], "count of the queue") {
 		t.Error(text)
 	}
 }

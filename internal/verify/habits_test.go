@@ -29,6 +29,12 @@ func (c consumer) takeUpHabits() {
 	if c.has("jobs") {
 		go c.workOffJobs()
 	}
+	if c.has("second-is-idle") && os.Getenv("INSTANCE") == "c2" {
+		for {
+			c.sqs("ReceiveMessage", map[string]any{"WaitTimeSeconds": 1}, new(any))
+			time.Sleep(500 * time.Millisecond)
+		}
+	}
 	if address := os.Getenv("TELEMETRY"); address != "" {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
@@ -39,7 +45,16 @@ func (c consumer) takeUpHabits() {
 // applyOtherwise does a message's work, if a habit has a way of its own.
 func (c consumer) applyOtherwise(id string) (done bool, _ error) {
 	switch {
-	case c.has("jobs"):
+	case c.has("retry-too"):
+		pay := func(key string) error {
+			return post(os.Getenv("EFFECT_URL"), http.Header{"Idempotency-Key": {key}}, fmt.Appendf(nil, `{"id": %q}`, id), new(any))
+		}
+		err := pay(id)
+		if err != nil {
+			time.AfterFunc(15*time.Second, func() { _ = pay(id + "-again") })
+		}
+		return true, err
+	case c.has("jobs"), c.has("jobs-for-a-relay"):
 		return true, os.WriteFile(filepath.Join(os.Getenv("STATE_DIR"), id+".job"), nil, 0o600)
 	case c.has("outside"):
 		return true, appendLine(os.Getenv("OUTSIDE"), id)
@@ -143,6 +158,8 @@ func runTool(name string) {
 			log.Fatal(err)
 		}
 		serveStore(listener)
+	case "relay":
+		consumer{}.workOffJobs()
 	case "list-store":
 		answer, err := askStore("LIST all")
 		if err != nil {

@@ -26,7 +26,7 @@ import (
 type Run struct {
 	Spec
 	Options
-	Host servers.Plan
+	Host servers.Choice
 	// Notes tell the user of choices that were made for them.
 	Notes []string
 	// OnPlan, if set, is called when the canary has passed, OnCase after each

@@ -25,7 +25,7 @@ type store struct {
 	key   string
 	setup services.StoreSetup
 	// host is its server, if it has one, which the cases share.
-	host *servers.Plan
+	host *servers.Choice
 	open services.OpenDatabase
 }
 

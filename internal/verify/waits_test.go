@@ -17,10 +17,11 @@ func TestASlowRetryIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	type row struct{ habits, file, cases, want string }
 	sideBySide(t, 8, map[string]row{
-		"durable":         {"jobs", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
-		"under a new key": {"jobs new-key", "", "fail@after-post*", "fail repeated-on-redelivery"},
-		"back-off":        {"key back-off", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
-		"own timeout":     {"key no-keep-alive timeout", "", "half-open", "pass"},
+		"durable":             {"jobs", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
+		"under a new key":     {"jobs new-key", "", "fail@after-post*", "fail repeated-on-redelivery"},
+		"beside a redelivery": {"retry-too", "", "fail@before-post*", "fail repeated-on-redelivery"},
+		"back-off":            {"key back-off", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
+		"own timeout":         {"key no-keep-alive timeout", "", "half-open", "pass"},
 	}, func(t *testing.T, r row) {
 		options := onSimulator(r.cases)
 		options.LongWait = 0
@@ -68,6 +69,21 @@ func TestWhatIsLeftOutIsInTheVerdictLine(t *testing.T) {
 	v := execute(t, specFor(t, "key", "sweep: {skip: stall}"), options)
 	const want = "PASS (exactly-once; left out: all cases but twin; stall (sweep.skip); half-open and the watch for late retries (--quick))"
 	if !strings.Contains(v.Text(), want) || !strings.Contains(v.Reasons[0], "--quick") {
+		t.Error(v.Text())
+	}
+}
+
+func TestAnInstanceThatOnlyReceivesIsStuck(t *testing.T) {
+	t.Parallel()
+	expect(t, execute(t, specFor(t, "key second-is-idle", "instances: 2\nsweep: {patience: 6s}"), onSimulator("twin")), "fail no-progress")
+}
+
+func TestAWatchThatIsCutShortDecidesNothing(t *testing.T) {
+	t.Parallel()
+	options := onSimulator("kill@after-post*", "fail@before-post*")
+	options.LongWait = 0
+	v := execute(t, specFor(t, "", ""), options)
+	if v.Sweep.Count(sweep.Failed) != 1 || v.Sweep.Count(sweep.Undecided) != 1 {
 		t.Error(v.Text())
 	}
 }

@@ -65,11 +65,11 @@ func Keys() adapters.Keys {
 }
 
 // Choose picks a server of the service that a spec names. See [servers.Kind.Choose].
-func Choose(ctx context.Context, spec servers.Spec) (servers.Plan, error) {
+func Choose(ctx context.Context, spec servers.Spec) (servers.Choice, error) {
 	s := Named(spec.Service)
 	if len(s.Offers) == 0 {
 		served := Names(func(s services.Service) bool { return len(s.Offers) > 0 })
-		return servers.Plan{}, servers.BadSpec("broker", "%q is not one of %s", spec.Service, servers.List(served))
+		return servers.Choice{}, servers.BadSpec("broker", "%q is not one of %s", spec.Service, servers.List(served))
 	}
 	return s.Choose(ctx, spec)
 }
