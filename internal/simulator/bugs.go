@@ -72,7 +72,7 @@ func plant(names []string, seed uint64) (bugs, error) {
 		}
 		t := &trigger{rng: rand.New(rand.NewPCG(seed, uint64(kind))), left: 1}
 		// A run may hold only one resend or one redelivery.
-		if kind != forgetsDeduplication && kind != neverRedelivers && kind != breaksGroupLock {
+		if kind != forgetsDeduplication && kind != neverRedelivers {
 			t.left = 3 + t.rng.IntN(5)
 		}
 		planted[kind] = t

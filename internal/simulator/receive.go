@@ -127,7 +127,8 @@ func (q *Queue) takeFrom(g *group, taken []Delivery, o ReceiveOptions, until tim
 	for len(taken) < max(o.Max, 1) && len(g.ready) > 0 {
 		e := g.ready[0]
 		if !e.mayPass(blocker) {
-			if !q.b.bugs.strikes(breaksGroupLock) {
+			// Its chances are few, so it takes each, as LocalStack does.
+			if q.b.bugs[breaksGroupLock] == nil {
 				break
 			}
 			blocker = nil
