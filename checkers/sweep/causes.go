@@ -104,7 +104,7 @@ var catalogue = map[checkers.Cause]causeEntry{
 		"The queue allows so few deliveries that the test's own faults used them all up.",
 		"Allow a few more deliveries, so that one crash does not dead-letter a message."},
 	CauseNoProgress: {checkers.Stuck, Consumer,
-		"Nothing was in the consumer's way any more, but it did not finish the messages in its queue.",
+		"Nothing was in the consumer's way any more, but it left messages in its queue: an instance had stopped consuming, or did not settle what it got.",
 		"Reconnect after a lost connection or else exit, put a timeout on every call, and settle every delivery, also after an error."},
 	CausePassedOver: {checkers.Stuck, Nobody,
 		"A message was never delivered, although later ones were. This queue may deliver in any order, so that does not show who held it up.",

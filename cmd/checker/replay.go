@@ -34,7 +34,8 @@ its failure. The broker's own timing differs each time, so it may not.
 
 With --times, it counts the replays that do, and exits as a suite does.
 
-A run of checker verify starts its stored command again; --case picks cases.
+A run of checker verify starts its stored command again, for a whole sweep and a
+verdict of its own; --case picks cases.
 Values that may be secret were not stored. They are read from your own file, and
 a command that had some and came after -- has to be given there again.`,
 		Example: "  checker replay results/runs/RUN\n  checker replay results/runs/RUN --times 10\n  checker replay results/runs/RUN --case kill@before-ack",

@@ -125,6 +125,23 @@ func playTwin(ctx context.Context, t *trial) error {
 }
 
 func (s strike) play(ctx context.Context, t *trial) error {
+	before := len(t.fleet.instances)
+	err := s.playOnce(ctx, t)
+	if len(t.fleet.instances) == before || !errors.As(err, new(*missedError)) {
+		return err
+	}
+	// A stalled instance may hold a lock that its rival needs in order to start. So
+	// the next one stalls when both are running.
+	if err := awaitRival(ctx, t, t.fleet.instances[before]); err != nil {
+		return err
+	}
+	if err := t.watch.awaitWork(ctx, true); err != nil || t.watch.overdue {
+		return err
+	}
+	return s.playOnce(ctx, t)
+}
+
+func (s strike) playOnce(ctx context.Context, t *trial) error {
 	size := 1
 	if t.queue.Contract.Ordered {
 		size = groupSize
@@ -136,7 +153,7 @@ func (s strike) play(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	if err = s.land(ctx, t, c); c.isEffect() && c.stopped {
+	if err = s.land(ctx, t, c); c.stopped && (c.isEffect() || s.lingers) {
 		t.interrupted = &interruption{request: action{via: c.via, what: c.what}, at: time.Now()}
 		if s.lingers {
 			t.interrupted.least = t.run.secondRetryWait()

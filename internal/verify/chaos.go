@@ -24,6 +24,8 @@ func playChaos(ctx context.Context, t *trial) error {
 		if err := t.fleet.add(ctx); err != nil {
 			return err
 		}
+		// A stall could keep it from starting. If it never does, the case's end says so.
+		_ = awaitRival(ctx, t, t.fleet.instances[1])
 	}
 	load, failed := errgroup.WithContext(ctx)
 	loading, stop := context.WithCancel(failed)

@@ -90,6 +90,9 @@ func (c consumer) run() {
 func (c consumer) handleBatch(batch []received) {
 	for _, m := range batch {
 		remove := func() { c.sqs("DeleteMessage", map[string]any{"ReceiptHandle": m.ReceiptHandle}, new(any)) }
+		if c.has("redo-after-ack") {
+			remove = func() { removeOrRedo(m) }
+		}
 		if c.has("ack-first") {
 			remove()
 		}

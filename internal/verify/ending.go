@@ -72,9 +72,9 @@ func callRoll(ctx context.Context, t *trial) error {
 
 // awaitRival waits for an instance that was added to reach the broker.
 func awaitRival(ctx context.Context, t *trial, rival *instance) error {
-	waiting := t.progress.stopwatch()
+	waiting, exits := t.progress.stopwatch(), len(rival.Exits())
 	return t.progress.poll(ctx, func() (bool, error) {
-		if rival.neverReached() && (rival.restless() || waiting.read() > t.run.Sweep.Start+t.run.profile.startUp) {
+		if rival.neverReached() && (len(rival.Exits()) >= exits+mostExits || waiting.read() > t.run.Sweep.Start+t.run.profile.startUp) {
 			return true, fmt.Errorf("a second instance, %s, never connected to the broker, so deliveries that overlap were not tested. "+
 				"If the instances need ports of their own, use PORT; if only one can ever run, add stall to sweep.skip", rival.Name)
 		}

@@ -30,8 +30,10 @@ func (i *instance) link(via channel) string { return i.Name + "/" + string(via) 
 
 func (i *instance) neverReached() bool { return !i.reached.Load() }
 
-// restless says that the instance keeps ending.
-func (i *instance) restless() bool { return len(i.Exits()) >= 4 }
+// mostExits is how often an instance ends before it is taken to keep ending.
+const mostExits = 4
+
+func (i *instance) restless() bool { return len(i.Exits()) >= mostExits }
 
 // fleet is the consumer's instances in one case.
 type fleet struct {

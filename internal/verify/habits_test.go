@@ -26,6 +26,12 @@ func (c consumer) takeUpHabits() {
 	if c.has("alone") && os.Getenv("INSTANCE") != "c1" {
 		log.Fatal("the port is taken")
 	}
+	if c.has("migrates") {
+		db, _ := sql.Open("sqlite", os.Getenv("DATABASE_PATH")+"?_pragma=busy_timeout(100)")
+		if _, err := db.Exec("BEGIN IMMEDIATE; COMMIT"); err != nil {
+			log.Fatal(err)
+		}
+	}
 	if c.has("jobs") {
 		go c.workOffJobs()
 	}
@@ -58,6 +64,11 @@ func (c consumer) applyOtherwise(id string) (done bool, _ error) {
 		return true, os.WriteFile(filepath.Join(os.Getenv("STATE_DIR"), id+".job"), nil, 0o600)
 	case c.has("outside"):
 		return true, appendLine(os.Getenv("OUTSIDE"), id)
+	case c.has("migrates"):
+		db, _ := sql.Open("sqlite", os.Getenv("DATABASE_PATH")+"?_pragma=busy_timeout(10000)&_pragma=synchronous(0)")
+		defer db.Close()
+		_, err := db.Exec("INSERT OR IGNORE INTO payments VALUES (?)", id)
+		return true, err
 	case c.has("sqlite-mark-first"):
 		db, _ := sql.Open("sqlite", os.Getenv("DATABASE_PATH")+"?_pragma=busy_timeout(10000)&_pragma=synchronous(0)")
 		defer db.Close()
@@ -79,6 +90,15 @@ func (c consumer) applyOtherwise(id string) (done bool, _ error) {
 		return true, err
 	}
 	return false, nil
+}
+
+// removeOrRedo deletes a message, and does its work again later if that fails.
+func removeOrRedo(m received) {
+	header := http.Header{"X-Amz-Target": {"AmazonSQS.DeleteMessage"}, "Content-Type": {"application/x-amz-json-1.0"}}
+	request, _ := json.Marshal(map[string]string{"QueueUrl": os.Getenv("QUEUE_URL"), "ReceiptHandle": m.ReceiptHandle})
+	if post(os.Getenv("AWS_ENDPOINT_URL_SQS"), header, request, new(any)) != nil {
+		time.AfterFunc(15*time.Second, func() { _ = consumer{}.apply(m.Body) })
+	}
 }
 
 func appendLine(path, line string) error {

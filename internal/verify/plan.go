@@ -41,17 +41,17 @@ func (r *Run) skips(fault string) bool {
 // strikes lists every fault that is tried at a step.
 func (r *Run) strikes() (strikes []strike) {
 	for _, fault := range stepFaults() {
-		// One error on each call, and on each store, sets off what handles it.
+		// One error on each call, the ack included, and on each store sets off what handles it.
 		raised := map[action]bool{}
 		for _, at := range r.steps() {
 			if r.skips(fault.name) || fault.suits != nil && !fault.suits(&r.profile, at) {
 				continue
 			}
 			work := action{via: at.via}
-			if at.via == viaSink {
+			if at.via == viaSink || at.via == viaBroker {
 				work.what = at.what
 			}
-			lingers := fault.raisesError && at.isEffect() && !at.irregular && !r.profile.background[at.what] && !raised[work]
+			lingers := fault.raisesError && !at.isDelivery() && !at.irregular && !r.profile.background[at.what] && !raised[work]
 			raised[work] = raised[work] || lingers
 			strikes = append(strikes, strike{fault, at, lingers})
 		}

@@ -47,7 +47,7 @@ func awaitTakeOver(ctx context.Context, t *trial, held *crossing, orphan func())
 	}
 	for _, rival := range rivals {
 		if err := awaitRival(ctx, t, rival); err != nil {
-			return false, err
+			return false, &missedError{err}
 		}
 	}
 	acks := t.traffic.count(wire.AckStep, rivals...)
@@ -74,7 +74,8 @@ func awaitTakeOver(ctx context.Context, t *trial, held *crossing, orphan func())
 		return hit || waiting.read() > p.patience()+2*p.lease(), err
 	})
 	if !hit && err == nil {
-		err = &missedError{errors.New("the second instance was never given the message of the one that stalled")}
+		err = &missedError{errors.New("the second instance was never given the message of the one that stalled. " +
+			"If only one can ever consume, add stall to sweep.skip")}
 	}
 	return hit, err
 }

@@ -20,6 +20,7 @@ func TestASlowRetryIsWaitedFor(t *testing.T) {
 		"durable":             {"jobs", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
 		"under a new key":     {"jobs new-key", "", "fail@after-post*", "fail repeated-on-redelivery"},
 		"beside a redelivery": {"retry-too", "", "fail@before-post*", "fail repeated-on-redelivery"},
+		"after a failed ack":  {"key redo-after-ack", "", "fail@before-ack", "fail repeated-on-redelivery"},
 		"back-off":            {"key back-off", "sweep: {patience: 1s}", "fail@before-post*", "pass"},
 		"own timeout":         {"key no-keep-alive timeout", "", "half-open", "pass"},
 	}, func(t *testing.T, r row) {
@@ -86,6 +87,12 @@ func TestAWatchThatIsCutShortDecidesNothing(t *testing.T) {
 	if v.Sweep.Count(sweep.Failed) != 1 || v.Sweep.Count(sweep.Undecided) != 1 {
 		t.Error(v.Text())
 	}
+}
+
+func TestARivalThatNeedsTheStalledOnesLockStartsFirst(t *testing.T) {
+	t.Parallel()
+	file := "database: {kind: sqlite, schema: 'CREATE TABLE payments (id PRIMARY KEY)'}\neffects: {sql: SELECT id FROM payments}"
+	expect(t, execute(t, specFor(t, "migrates", file), onSimulator("stall@before-commit*")), "pass")
 }
 
 func TestAStallWithoutARivalProvesNothing(t *testing.T) {

@@ -122,7 +122,7 @@ func (w *watch) afterFault(ctx context.Context, healed time.Time, disturbed bool
 	return wait.Sleep(ctx, time.Until(healed.Add(length)))
 }
 
-// interruption is a request of the consumer's own that a fault broke off.
+// interruption is a request of the consumer's that a fault broke off.
 type interruption struct {
 	request action
 	at      time.Time
@@ -141,7 +141,7 @@ func (w *watch) awaitRetry(ctx context.Context, i interruption) error {
 	defer w.slot.resume()
 	told := false
 	return w.poll(ctx, func() (bool, error) {
-		repeated, since := w.traffic.repeated(i.request), time.Since(i.at)
+		repeated, since := !i.request.isEffect() || w.traffic.repeated(i.request), time.Since(i.at)
 		switch {
 		case repeated && since > i.least, since > w.longWait():
 			return true, nil
