@@ -80,10 +80,14 @@ func (verifyView) SearchHint() string { return "Search by step, fault or cause" 
 
 // NextStep is the one thing that the reader should do.
 func (v verifyView) NextStep() string {
-	if v.Verdict == checkers.Pass && len(v.Findings) == 0 {
+	switch {
+	case len(v.Findings) == 0 && len(v.Advisories) > 0 && v.Verdict != checkers.Inconclusive:
+		return v.Advisories[0].Advice
+	case len(v.Findings) == 0 && v.Verdict == checkers.Pass:
 		return "Nothing needs fixing within the bounds below. Put this test in your CI to keep it so."
+	default:
+		return v.report.NextStep()
 	}
-	return v.report.NextStep()
 }
 
 // Totals counts the cases, then the anomalies.

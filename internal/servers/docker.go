@@ -111,6 +111,10 @@ func (l *Launch) StartContainers(ctx context.Context, specs ...Container) error 
 		if err != nil {
 			return err
 		}
+		earlier, err := log.Stat()
+		if err != nil {
+			return err
+		}
 		id, err := spec.create(ctx, e, tag, networks)
 		if err != nil {
 			return fmt.Errorf("make a container of %s: %w", spec.Image, err)
@@ -120,7 +124,7 @@ func (l *Launch) StartContainers(ctx context.Context, specs ...Container) error 
 			nodes = append(nodes, Member{Name: spec.Name, Endpoint: spec.Endpoint, Machine: machine, Answers: spec.Answers})
 		} else if err := l.startHelper(ctx, spec.Name, machine); err != nil {
 			return err
-		} else if err := awaitLine(ctx, spec.Name, log.Name(), spec.ReadyText); err != nil {
+		} else if err := awaitLine(ctx, spec.Name, log.Name(), earlier.Size(), spec.ReadyText); err != nil {
 			return err
 		}
 	}

@@ -53,13 +53,14 @@ func (n *node) awaitAnswer(parent context.Context, life *Life) error {
 	}
 }
 
-// awaitLine returns once a helper has printed a text.
-func awaitLine(parent context.Context, name, log, text string) error {
+// awaitLine returns once a helper has printed a text, after the offset at which
+// the output of its earlier starts ends.
+func awaitLine(parent context.Context, name, log string, offset int64, text string) error {
 	ctx, cancel := context.WithTimeout(parent, helperTimeout)
 	defer cancel()
 	err := Retry(ctx, func(context.Context) error {
 		printed, err := os.ReadFile(log)
-		if err == nil && !bytes.Contains(printed, []byte(text)) {
+		if err == nil && !bytes.Contains(printed[offset:], []byte(text)) {
 			return fmt.Errorf("it has not printed %q", text)
 		}
 		return err
