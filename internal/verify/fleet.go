@@ -65,7 +65,7 @@ func (f *fleet) add(ctx context.Context) error {
 		session := f.run.service.Broker.Protocol.NewSession()
 		if hastener, ok := session.(wire.Hastener); ok && f.shortHeartbeat {
 			// A client that sends none while it works must not be dropped for that.
-			hastener.Hasten(shortHeartbeat + 2*f.run.profile.firstWork)
+			hastener.Hasten(shortHeartbeat + 2*f.traffic.profile.firstWork)
 		}
 		return session
 	}

@@ -49,7 +49,9 @@ const mostTold = 300
 
 // traffic numbers the consumer's steps, offers them to the holds, and keeps count.
 type traffic struct {
-	run      *Run
+	run *Run
+	// profile is a copy, since a canary's last step may end after the run has learned a new one.
+	profile  profile
 	network  *nemesis.Network
 	journal  *journal
 	messages *messages
@@ -96,7 +98,7 @@ type trace struct {
 
 func newTraffic(r *Run, network *nemesis.Network, journal *journal, messages *messages) *traffic {
 	return &traffic{
-		run: r, network: network, journal: journal, messages: messages, active: make(chan struct{}, 1),
+		run: r, profile: r.profile, network: network, journal: journal, messages: messages, active: make(chan struct{}, 1),
 		seen: seen{steps: map[channel]int{}, byInstance: map[tallyKey]int{}, holders: map[*message][]*instance{}},
 	}
 }
@@ -113,7 +115,7 @@ func (t *traffic) tap(by *instance, via channel, protocol wire.Protocol) nemesis
 
 // cross numbers a step, waits while a hold has it, and notes that it passed.
 func (t *traffic) cross(unit *nemesis.Crossing, by *instance, via channel, described wire.Step) {
-	profile := &t.run.profile
+	profile := &t.profile
 	c := &crossing{Crossing: unit, by: by, asked: described.Asked, carries: t.messages.namedIn(described.Bodies...)}
 	c.action, c.canFail = profile.name(action{via, t.run.secrets.HideKnown(described.Name), described.After}), described.CanFail
 	c.onFile, c.coarse = via != viaSink && unit.Link == "", described.Coarse
@@ -215,7 +217,7 @@ func (t *traffic) repeated(request action) bool {
 	sent := t.messages.count()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.trace.count[request] > t.run.profile.times(request)*(sent-t.trace.sentBefore)
+	return t.trace.count[request] > t.profile.times(request)*(sent-t.trace.sentBefore)
 }
 
 // unfollow ends that, and returns the steps.
@@ -261,7 +263,7 @@ func (t *traffic) lastToGet(m *message, sent time.Time) *instance {
 		if holders := s.holders[m]; len(holders) > 0 {
 			return holders[len(holders)-1]
 		}
-		if !t.run.profile.seesDeliveries && s.lastDelivery.After(sent) {
+		if !t.profile.seesDeliveries && s.lastDelivery.After(sent) {
 			return s.lastServed
 		}
 		return nil
